@@ -1,0 +1,4 @@
+import { syncCluster } from '../lib/cluster/steps/sync-cluster.ts';
+import { stepHandler } from '../lib/engine/step-handler.ts';
+
+export const handler = stepHandler(syncCluster);

@@ -1,0 +1,38 @@
+// The `answer` of an Answered outcome, by action.
+import * as z from 'zod';
+
+export const FieldChange = z.object({ path: z.string(), from: z.unknown().optional(), to: z.unknown().optional() });
+export type FieldChange = z.infer<typeof FieldChange>;
+
+export const Change = z.object({
+  action: z.enum(['create', 'change', 'delete', 'conflict']),
+  kind: z.string(),
+  namespace: z.string().optional(),
+  name: z.string(),
+  fields: z.array(FieldChange).optional(),
+  note: z.string().optional(),
+});
+export type Change = z.infer<typeof Change>;
+
+export const PreviewAnswer = z.object({
+  resource: Change.optional().describe('What would happen to the stored resource; absent if nothing.'),
+  objects: z.array(Change).describe('What would happen in the cluster.'),
+});
+export type PreviewAnswer = z.infer<typeof PreviewAnswer>;
+
+export const LogsAnswer = z.object({ pod: z.string(), log: z.string() });
+export type LogsAnswer = z.infer<typeof LogsAnswer>;
+
+export const KillPodAnswer = z.object({ pod: z.string(), uid: z.string() });
+export type KillPodAnswer = z.infer<typeof KillPodAnswer>;
+
+export const Finding = z.object({
+  check: z.string(),
+  result: z.enum(['ok', 'warning', 'failed']),
+  message: z.string(),
+  fix: z.string().optional(),
+});
+export type Finding = z.infer<typeof Finding>;
+
+export const DiagnoseAnswer = z.object({ findings: z.array(Finding) });
+export type DiagnoseAnswer = z.infer<typeof DiagnoseAnswer>;

@@ -1,0 +1,97 @@
+import * as z from 'zod';
+import { Region, RoleArn } from './kubernetes.ts';
+
+const patterns = (what: string) => z.array(z.string().min(1)).describe(`${what} "*" matches any text.`);
+const GoogleName = z.string().regex(/^[a-z0-9][-a-z0-9.:]*$/, 'must be lower-case letters, digits and "-"');
+
+const Connection = z
+  .strictObject({
+    eks: z
+      .strictObject({
+        name: z.string().regex(/^[0-9A-Za-z][\w-]{0,99}$/, 'must be an EKS cluster name'),
+        region: Region,
+        roleArn: RoleArn.optional().describe("A role in the cluster's account that trusts the stack's access role."),
+        externalId: z.string().min(2).optional(),
+      })
+      .optional()
+      .describe('Sign in with IAM; the endpoint and CA come from DescribeCluster.'),
+    gke: z
+      .strictObject({
+        project: GoogleName,
+        location: GoogleName,
+        name: GoogleName,
+        dnsEndpoint: z.boolean().default(false).describe("Use the cluster's DNS endpoint, not its IP address."),
+      })
+      .optional()
+      .describe('Sign in as googleIdentity; the endpoint and CA come from the GKE API.'),
+    kubeconfigSecret: z
+      .string()
+      .regex(/^[\w+=.@-][\w/+=.@-]{0,255}$/, "must be the name of a secret below the stack's prefix, not an ARN")
+      .optional()
+      .describe('A Secrets Manager secret named <stack>/clusters/<this value>, holding a kubeconfig.'),
+    proxyUrl: z
+      .url({ protocol: /^(https?|socks5)$/ })
+      .refine((url) => !url.includes('@'), 'must not contain credentials, which would be stored')
+      .optional()
+      .describe('An HTTP or SOCKS5 proxy in front of the API server.'),
+    podAccess: z
+      .enum(['auto', 'proxy', 'portForward'])
+      .default('auto')
+      .describe("How pods' HTTP APIs are reached. auto tries the API server's proxy, then port-forward."),
+  })
+  .refine(
+    ({ eks, gke, kubeconfigSecret }) => [eks, gke, kubeconfigSecret].filter(Boolean).length === 1,
+    'needs exactly one of eks, gke and kubeconfigSecret',
+  );
+
+export const Provider = z.strictObject({
+  type: z.enum(['aws', 'eks', 'gcp', 'gke', 'aws-shared-tier', 'gcp-shared-tier', 'aws-free-tier']),
+  region: Region.optional(),
+  zones: z.array(z.string().min(1)).optional(),
+});
+
+const AccessRule = z.strictObject({
+  senders: patterns('IAM unique ids (AROA…, AIDA…) of senders, with or without ":<session name>".').optional(),
+  namespaces: patterns('Namespaces. Those of Kubernetes itself must be named in full;').optional(),
+  kinds: patterns('Kinds.').optional(),
+  sourceRoles: patterns('Roles that a source may name; none unless listed.').optional(),
+  sourceEndpoints: patterns('Storage endpoints that a source may name; none unless listed.').optional(),
+});
+export type AccessRule = z.infer<typeof AccessRule>;
+
+export const PodPolicy = z.strictObject({
+  allowHostPath: z.boolean().default(false),
+  allowHostNetwork: z
+    .boolean()
+    .default(false)
+    .describe("Also covers host ports and the host's PID and IPC namespaces."),
+  allowPrivileged: z.boolean().default(false).describe('Also covers capabilities beyond the baseline standard.'),
+  serviceAccounts: patterns('Service accounts that pods may use besides "default"; any if absent.').optional(),
+});
+export type PodPolicy = z.infer<typeof PodPolicy>;
+
+export const ClusterSpec = z.strictObject({
+  connection: Connection,
+  provider: Provider.optional().describe('Where the cluster runs.'),
+  googleIdentity: z
+    .strictObject({
+      audience: z.string().startsWith('//iam.googleapis.com/').describe('The workload identity pool provider.'),
+      serviceAccount: z.email().optional().describe('A service account to impersonate.'),
+    })
+    .optional()
+    .describe('How Lullplane signs in to Google Cloud, by workload identity federation.'),
+  paused: z.boolean().default(false).describe('Look, but change nothing.'),
+  access: z
+    .array(AccessRule)
+    .optional()
+    .describe("One rule must allow a whole command. Absent: any sender, any namespace but Kubernetes' own."),
+  podPolicy: PodPolicy.prefault({}).describe('Holds for the pods of every kind.'),
+  resyncSeconds: z
+    .int()
+    .min(10)
+    .max(86_400)
+    .optional()
+    .describe("How often settled resources are checked for drift, instead of each kind's default."),
+  settings: z.record(z.string(), z.unknown()).default({}).describe('Settings for each kind.'),
+});
+export type ClusterSpec = z.infer<typeof ClusterSpec>;

@@ -1,0 +1,74 @@
+import * as z from 'zod';
+import { DnsLabel, DnsSubdomain, LabelValue } from './kubernetes.ts';
+import { type Checked, check, unknownName } from './problems.ts';
+import { isRecord } from './values.ts';
+
+export const CommandId = z
+  .string()
+  .regex(/^[!-~]{1,256}$/, 'must be 1 to 256 printable ASCII characters, without spaces');
+
+const common = {
+  id: CommandId.describe('Unique in the stack for 30 days. Repeating a command changes nothing.'),
+  cluster: DnsSubdomain.optional().describe('The registered Cluster; optional when the resource is that Cluster.'),
+  ifGeneration: z.int().min(0).optional().describe('Refuse unless the resource is at this generation; 0 means absent.'),
+};
+
+const target = {
+  ...common,
+  kind: z.string(),
+  namespace: DnsLabel.optional().describe('Defaults to "default" for kinds that have one.'),
+  name: DnsSubdomain,
+};
+
+const preview = z.boolean().optional().describe('Change nothing; answer with what would change.');
+
+const ScheduledRun = z.strictObject({
+  name: LabelValue.min(1).describe('Labels the runs of this schedule.'),
+  time: z.iso.datetime({ offset: true }).describe('Fills {{date}}, {{yesterday}} and {{time}} in the manifest.'),
+  maxActive: z.int().min(1).default(1).describe('Refuse this run while so many earlier ones are unfinished.'),
+  maxKept: z.int().min(1).default(100).describe('Refuse this run while so many earlier ones exist at all.'),
+});
+export type ScheduledRun = z.infer<typeof ScheduledRun>;
+
+const action = <A extends string, S extends z.ZodRawShape>(name: A, shape: S) =>
+  z.strictObject({ action: z.literal(name), ...shape });
+
+export const Command = z.discriminatedUnion('action', [
+  action('apply', {
+    ...common,
+    preview,
+    manifest: z.record(z.string(), z.unknown()),
+    schedule: ScheduledRun.optional(),
+  }),
+  action('patch', { ...target, preview, patch: z.record(z.string(), z.unknown()).describe('A JSON merge patch.') }),
+  action('delete', {
+    ...target,
+    preview,
+    orphan: z.boolean().optional().describe('Forget it, and leave its objects.'),
+  }),
+  action('reconcile', target),
+  action('retry', target),
+  action('logs', {
+    ...target,
+    pod: DnsSubdomain.optional().describe('May be left out when the resource has one pod.'),
+    container: DnsLabel.optional(),
+    tailLines: z.int().min(1).max(10_000).optional(),
+    previous: z.boolean().optional(),
+  }),
+  action('kill-pod', { ...target, pod: DnsSubdomain }),
+  action('diagnose', target),
+]);
+export type Command = z.output<typeof Command>;
+export type CommandInput = z.input<typeof Command>;
+
+const ACTIONS = Command.options.map((option) => option.shape.action.value);
+
+export function checkCommand(input: unknown): Checked<Command> {
+  if (!isRecord(input)) return { problems: [{ path: '', message: 'a command must be a JSON object' }] };
+  if (ACTIONS.some((name) => name === input.action)) return check(Command, input);
+  const message =
+    typeof input.action === 'string'
+      ? unknownName('action', input.action, ACTIONS)
+      : `must be one of ${ACTIONS.join(', ')}`;
+  return { problems: [{ path: 'action', message }] };
+}

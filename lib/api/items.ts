@@ -1,0 +1,186 @@
+// The table's items. The engine writes them and the SDK reads them; docs/contract.md says which parts are public.
+import type { CommandCause, Outcome } from './events.ts';
+import { type CommonStatus, type Manifest, refOf, type Resource, type ResourceRef } from './resource.ts';
+import { isRecord } from './values.ts';
+
+export const FORMAT = 1;
+export const DUE_INDEX = 'due';
+export const LIST_INDEX = 'list';
+export const DUE_SHARDS = 4;
+/** A resource is stale, and the alarm fires, once a step is this late. */
+export const STALE_AFTER_SECONDS = 300;
+
+export interface ItemKey {
+  pk: string;
+  sk: string;
+}
+
+export const itemKeys = {
+  resource: (key: string): ItemKey => ({ pk: key, sk: 'resource' }),
+  schedule: (key: string): ItemKey => ({ pk: key, sk: 'schedule' }),
+  history: (key: string, uid: string, sequence: number): ItemKey => ({
+    pk: key,
+    sk: `history#${uid}#${String(sequence).padStart(10, '0')}`,
+  }),
+  detail: (key: string, uid: string, name: string): ItemKey => ({ pk: key, sk: `detail#${uid}#${name}` }),
+  outcome: (id: string): ItemKey => ({ pk: `#command/${id}`, sk: 'outcome' }),
+  pin: (id: string): ItemKey => ({ pk: `#command/${id}`, sk: 'pin' }),
+  lock: (cluster: string, kind: string, name: string): ItemKey => ({
+    pk: `#lock/${cluster}/${kind}/${name}`,
+    sk: 'lock',
+  }),
+};
+
+export const CLUSTERS_LIST_KEY = '#clusters';
+export const listKeyOf = (ref: ResourceRef): string => (ref.kind === 'Cluster' ? CLUSTERS_LIST_KEY : ref.cluster);
+
+/** DynamoDB's TTL is in epoch seconds. */
+export const expiryAfter = (days: number): number => Math.floor(Date.now() / 1000) + days * 86_400;
+
+/** Nested values are JSON strings, which keep every number and cost less to write. */
+export interface ResourceItem extends ItemKey {
+  format: number;
+  /** Absent on a tombstone, which has no manifest either. */
+  listKey?: string;
+  manifest?: string;
+  uid: string;
+  generation: number;
+  createdAt: string;
+  deletedAt?: string;
+  orphan?: boolean;
+  retries?: number;
+  /** An apply that arrived during deletion: a `NextIncarnation`. */
+  next?: string;
+  specRev: string;
+  /** The `Outcome` of the last command that wrote this item. */
+  lastCommand: string;
+  status?: string;
+  applied?: string;
+  statusRev?: string;
+  sequence?: number;
+  /** When a step last got through after the cluster had been unreachable or paused. */
+  resumedAt?: string;
+  transitions?: string;
+  ttl?: number;
+}
+
+export interface NextIncarnation {
+  uid: string;
+  manifest: Manifest;
+}
+
+/** Times are epoch milliseconds. */
+export interface ScheduleItem extends ItemKey {
+  format: number;
+  ticket: string;
+  wakes: number;
+  step: string;
+  dueAt?: number;
+  dueShard?: number;
+  leaseOwner?: string;
+  leaseUntil?: number;
+  /** Steps started since the last one that succeeded. */
+  attempts?: number;
+  /** Steps started since the last one that ended. */
+  unreleased?: number;
+  /** Steps in a row that asked to run again at once. */
+  burst?: number;
+  sweeps?: number;
+  /** The `dueAt` that the sweep first pushed back. */
+  overdueSince?: number;
+  reconciledAt?: number;
+  /** Why the resource item cannot be read. It is kept here, as writing there might destroy a recorded intent. */
+  fault?: string;
+  ttl?: number;
+}
+
+/** History, details and outcomes. */
+export interface ValueItem extends ItemKey {
+  format: number;
+  value: string;
+  ttl: number;
+}
+
+export class CorruptItem extends Error {
+  override name = 'CorruptItem';
+}
+
+export const isLive = (item: ResourceItem | undefined): item is ResourceItem => item?.listKey !== undefined;
+
+export function decodeAttribute<T>(
+  item: ResourceItem,
+  attribute: keyof ResourceItem,
+  isValid = (_: Record<string, unknown>) => true,
+): T {
+  if (item.format > FORMAT) throw new CorruptItem(`${item.pk} is in format ${item.format}, written by a newer release`);
+  try {
+    const value: unknown = JSON.parse(String(item[attribute]));
+    if (isRecord(value) && isValid(value)) return value as T;
+  } catch {
+    // Reported below, without the parser's excerpt of the data.
+  }
+  throw new CorruptItem(`the stored ${attribute} of ${item.pk} is unreadable`);
+}
+
+export const decodeManifest = (item: ResourceItem): Manifest =>
+  decodeAttribute(item, 'manifest', ({ metadata, spec }) => isRecord(metadata) && isRecord(spec));
+
+export function pendingStatus(since: string): CommonStatus {
+  const why = { reason: 'Pending', message: 'waiting for its first step', lastTransitionTime: since };
+  return {
+    observedGeneration: 0,
+    phase: 'Pending',
+    conditions: [
+      { type: 'Ready', status: 'False', ...why },
+      { type: 'Reconciling', status: 'True', ...why },
+    ],
+  };
+}
+
+export function decodeResource(item: ResourceItem): Resource {
+  const status =
+    item.status === undefined
+      ? pendingStatus(item.createdAt)
+      : decodeAttribute<CommonStatus>(
+          item,
+          'status',
+          ({ phase, conditions }) => typeof phase === 'string' && Array.isArray(conditions),
+        );
+  return resourceOf(item, decodeManifest(item), status);
+}
+
+export function resourceOf(item: ResourceItem, manifest: Manifest, status: CommonStatus): Resource {
+  const metadata = {
+    ...manifest.metadata,
+    cluster: refOf(item.pk).cluster,
+    uid: item.uid,
+    generation: item.generation,
+    creationTimestamp: item.createdAt,
+    ...(item.deletedAt && { deletionTimestamp: item.deletedAt }),
+    ...(item.retries && { retries: item.retries }),
+  };
+  return { apiVersion: manifest.apiVersion, kind: manifest.kind, metadata, spec: manifest.spec, status };
+}
+
+/** Whatever can still be said of an item that does not decode. */
+export function salvageResource(item: ResourceItem, status: CommonStatus): Resource {
+  const { kind, namespace, name } = refOf(item.pk);
+  return resourceOf(
+    item,
+    { apiVersion: '', kind, metadata: { name, ...(namespace && { namespace }) }, spec: {} },
+    status,
+  );
+}
+
+export function lastCommandOf(item: ResourceItem): Outcome | undefined {
+  try {
+    return decodeAttribute<Outcome>(item, 'lastCommand', ({ id }) => typeof id === 'string');
+  } catch {
+    return undefined;
+  }
+}
+
+export function causeOf(item: ResourceItem): CommandCause {
+  const { id = '', sender = '' } = lastCommandOf(item) ?? {};
+  return { id, sender };
+}

@@ -1,0 +1,142 @@
+// How a kind declares itself. Intake, the SDK, the command line, the template and RBAC are all derived from this.
+import type * as z from 'zod';
+import type { ClusterSpec } from './cluster.ts';
+import type { Problem } from './problems.ts';
+import type { Manifest, Resource } from './resource.ts';
+
+export interface RbacRule {
+  apiGroups: string[];
+  resources: string[];
+  verbs: string[];
+  /** The rule needs a ClusterRoleBinding even when Lullplane is confined to some namespaces. */
+  clusterWide?: boolean;
+  /** The kind works without it, so `doctor` only warns. */
+  optional?: boolean;
+}
+
+/** `resources` are CloudFormation `Fn::Sub` strings; `*` when absent. */
+export interface IamNeed {
+  actions: string[];
+  resources?: string[];
+}
+
+export interface StepDeclaration {
+  rbac: RbacRule[];
+  /** Beyond the table, the kind's queues and cluster sign-in, which every step has. */
+  iam?: IamNeed[];
+  /** 60 by default. */
+  timeoutSeconds?: number;
+  /** Resources reconciled side by side in one invocation; 10 by default. Lower it for memory-hungry steps. */
+  batchSize?: number;
+}
+
+/** What a spec reaches for, to be held against the Cluster's `access` and `podPolicy`. Each names its field. */
+export interface Reach {
+  /** Besides the resource's own. */
+  namespaces?: { path: string; value: string }[];
+  sourceRoles?: { path: string; value: string }[];
+  sourceEndpoints?: { path: string; value: string }[];
+  /** Pod specs, whole or in part. */
+  pods?: { path: string; value: unknown }[];
+}
+
+export interface ClusterView<Settings> {
+  name: string;
+  spec: ClusterSpec;
+  /** This kind's part of `spec.settings`, with defaults. */
+  settings: Settings;
+}
+
+export interface Column<R> {
+  header: string;
+  /** Shown only with `-o wide`. */
+  wide?: boolean;
+  value(resource: R): string | number | undefined;
+}
+
+/** A table in `describe` and the console. */
+export interface Section {
+  title: string;
+  headers: string[];
+  rows: (string | number | undefined)[][];
+}
+
+export interface KindDefinition<
+  Name extends string = string,
+  Spec extends z.ZodType = z.ZodType,
+  Status extends z.ZodObject = z.ZodObject,
+  Settings extends z.ZodType = z.ZodType,
+> {
+  kind: Name;
+  /** The first is the default. */
+  apiVersions: [string, ...string[]];
+  /** Lower-case names for the command line, besides the kind and its plural. */
+  aliases?: string[];
+  /** `cluster` kinds have no namespace, and their commands go to the admin queue. */
+  scope: 'namespace' | 'cluster';
+  /** Its output is what is stored, and is parsed again by later patches: parsing twice must equal parsing once. */
+  spec: Spec;
+  /** The kind's own status fields, besides `observedGeneration`, `phase` and `conditions`. */
+  status: Status;
+  /** `Cluster.spec.settings.<kind>`. Must accept `{}`. */
+  settings: Settings;
+  steps: Record<string, StepDeclaration>;
+  /** What the kind's previews, `logs` and `kill-pod` need besides its steps' rules. */
+  actionRbac?: RbacRule[];
+  /** How often a settled resource is looked at; 300 by default. */
+  resyncSeconds?: number;
+  columns: Column<Resource<z.output<Spec>, z.output<Status>>>[];
+
+  dueStep(resource: Resource<z.output<Spec>, z.output<Status>>): string;
+  /** Rules beyond the schema. Offline validation has neither `previous` nor `cluster`. */
+  validate?(
+    manifest: Manifest<z.output<Spec>>,
+    context: { previous?: Resource<z.output<Spec>, z.output<Status>>; cluster?: ClusterView<z.output<Settings>> },
+  ): Problem[];
+  reach?(manifest: Manifest<z.output<Spec>>, cluster: ClusterView<z.output<Settings>>): Reach;
+  /**
+   * Declares that `retry` starts a new attempt: it then raises `metadata.retries` and the generation, unless this
+   * returns why not. Without it, `retry` only looks again.
+   */
+  refuseRetry?(resource: Resource<z.output<Spec>, z.output<Status>>): string | undefined;
+  /** Whether the resource still needs a lock that it took with `locks.hold`. Must be true before it is taken. */
+  needsLock?(resource: Resource<z.output<Spec>, z.output<Status>>, lock: string): boolean;
+  /** For progress bars. `percent` is 0 to 100. */
+  progress?(resource: Resource<z.output<Spec>, z.output<Status>>): { percent: number; text: string } | undefined;
+  /** `details` are the resource's detail items, by name. */
+  describe?(resource: Resource<z.output<Spec>, z.output<Status>>, details: ReadonlyMap<string, unknown>): Section[];
+}
+
+/** Infers the types of a definition from its schemas. */
+export const defineKind = <
+  const Name extends string,
+  Spec extends z.ZodType,
+  Status extends z.ZodObject,
+  Settings extends z.ZodType,
+>(
+  definition: KindDefinition<Name, Spec, Status, Settings>,
+): KindDefinition<Name, Spec, Status, Settings> => definition;
+
+export type SpecOf<K extends KindDefinition> = z.output<K['spec']>;
+export type StatusOf<K extends KindDefinition> = z.output<K['status']>;
+export type SettingsOf<K extends KindDefinition> = z.output<K['settings']>;
+export type ResourceOf<K extends KindDefinition> = Resource<SpecOf<K>, StatusOf<K>>;
+
+/** Everything that `Objects` does with a type. */
+export const MANAGE = ['get', 'list', 'create', 'patch', 'delete'];
+
+/** Finds a kind by its name, plural or alias, in any case. */
+export function findKind(kinds: readonly KindDefinition[], name: string): KindDefinition | undefined {
+  const wanted = name.toLowerCase();
+  return kinds.find(({ kind, aliases = [] }) =>
+    [kind.toLowerCase(), `${kind.toLowerCase()}s`, ...aliases].includes(wanted),
+  );
+}
+
+export function clusterView<K extends KindDefinition>(
+  kind: K,
+  name: string,
+  spec: ClusterSpec,
+): ClusterView<SettingsOf<K>> {
+  return { name, spec, settings: kind.settings.parse(spec.settings[kind.kind] ?? {}) as SettingsOf<K> };
+}

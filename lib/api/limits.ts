@@ -1,0 +1,19 @@
+/**
+ * The resource item holds two manifests (during deletion), a status, the applied objects and the transitions of one
+ * write. Their limits add up to less than DynamoDB's 400 KB, so no accepted resource can outgrow its item.
+ */
+export const limits = {
+  manifestBytes: 128_000,
+  statusBytes: 80_000,
+  objectsPerResource: 1_200,
+  transitionBytes: 28_000,
+  /** Labels are repeated in every transition. */
+  labelBytes: 2_000,
+  messageCharacters: 1_000,
+  resultBytes: 200_000,
+  detailBytes: 350_000,
+  nestingDepth: 32,
+  problems: 50,
+} as const;
+
+export const retentionDays = { outcome: 30, tombstone: 30, history: 90, detail: 30 } as const;

@@ -1,0 +1,115 @@
+import * as z from 'zod';
+import { hashOf } from './hash.ts';
+import type { KindDefinition } from './kind.ts';
+import { Annotations, DnsLabel, DnsSubdomain, Labels } from './kubernetes.ts';
+import { limits } from './limits.ts';
+import { type Checked, check, type Problem, unknownName } from './problems.ts';
+import type { Manifest } from './resource.ts';
+import { isRecord, jsonBytes } from './values.ts';
+
+/** Metadata that kubectl or Lullplane adds when it prints a resource. */
+const PRINTED_METADATA = new Set(
+  `uid resourceVersion generation creationTimestamp deletionTimestamp deletionGracePeriodSeconds selfLink managedFields
+   finalizers ownerReferences cluster retries lastReconcileTime nextReconcileTime stale`.split(/\s+/),
+);
+const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+const GENERATED_SUFFIX_LENGTH = 8;
+
+const schemas = new WeakMap<KindDefinition, ReturnType<typeof buildSchema>>();
+
+function buildSchema(kind: KindDefinition) {
+  return z.strictObject({
+    apiVersion: z.enum(kind.apiVersions).default(kind.apiVersions[0]),
+    kind: z.literal(kind.kind),
+    metadata: z.strictObject({
+      name: DnsSubdomain.optional(),
+      generateName: z
+        .string()
+        .min(1)
+        .optional()
+        .describe("A prefix; the rest of the name comes from the command's id."),
+      namespace: DnsLabel.optional(),
+      labels: Labels.optional(),
+      annotations: Annotations.optional(),
+    }),
+    spec: kind.spec,
+  });
+}
+
+export function manifestSchema(kind: KindDefinition): ReturnType<typeof buildSchema> {
+  const schema = schemas.get(kind) ?? buildSchema(kind);
+  schemas.set(kind, schema);
+  return schema;
+}
+
+export function checkKind(kinds: readonly KindDefinition[], name: unknown): Checked<KindDefinition> {
+  const value = kinds.find(({ kind }) => kind === name);
+  if (value) return { value };
+  const known = kinds.map(({ kind }) => kind);
+  return {
+    problems: [{ path: 'kind', message: typeof name === 'string' ? unknownName('kind', name, known) : 'is required' }],
+  };
+}
+
+/** Checks a manifest against its kind's schema and fills in defaults. `commandId` completes a `generateName`. */
+export function checkManifest(kind: KindDefinition, input: Record<string, unknown>, commandId = ''): Checked<Manifest> {
+  const tooDeep = checkDepth(input);
+  if (tooDeep) return { problems: [tooDeep] };
+  const parsed = check(manifestSchema(kind), withoutNulls(asWritten(input)));
+  if (parsed.problems) return parsed;
+
+  const { generateName, namespace = 'default', labels, annotations, ...given } = parsed.value.metadata;
+  const generated = generateName && generateName + hashOf(commandId, GENERATED_SUFFIX_LENGTH);
+  const name = check(DnsSubdomain, given.name ?? generated, [
+    'metadata',
+    generated && !given.name ? 'generateName' : 'name',
+  ]);
+  if (name.problems) return name;
+
+  const metadata = {
+    name: name.value,
+    ...(kind.scope === 'namespace' && { namespace }),
+    ...(isFilled(labels) && { labels }),
+    ...(isFilled(annotations) && { annotations }),
+  };
+  const value = { ...parsed.value, metadata };
+  const problems = [
+    ...tooLarge('metadata.labels', labels, limits.labelBytes),
+    ...tooLarge('', value, limits.manifestBytes),
+  ];
+  return problems.length > 0 ? { problems } : { value };
+}
+
+export function checkDepth(input: unknown): Problem | undefined {
+  const deeper = (value: unknown, depth: number): boolean =>
+    typeof value === 'object' &&
+    value !== null &&
+    (depth === 0 || Object.values(value).some((v) => deeper(v, depth - 1)));
+  const message = `is nested deeper than the limit of ${limits.nestingDepth} levels`;
+  return deeper(input, limits.nestingDepth) ? { path: '', message } : undefined;
+}
+
+const isFilled = (map: object | undefined) => map !== undefined && Object.keys(map).length > 0;
+
+function tooLarge(path: string, value: unknown, limit: number): Problem[] {
+  const bytes = jsonBytes(value);
+  return bytes > limit
+    ? [{ path, message: `takes ${bytes} bytes as JSON, defaults included; the limit is ${limit}` }]
+    : [];
+}
+
+/** Drops what a server adds, so that the output of `get -o yaml` applies like the file that it came from. */
+function asWritten({ status: _status, ...manifest }: Record<string, unknown>): Record<string, unknown> {
+  if (!isRecord(manifest.metadata)) return manifest;
+  const metadata = Object.fromEntries(Object.entries(manifest.metadata).filter(([key]) => !PRINTED_METADATA.has(key)));
+  if (isRecord(metadata.annotations)) metadata.annotations = { ...metadata.annotations, [LAST_APPLIED]: null };
+  return { ...manifest, metadata };
+}
+
+/** As in Kubernetes, null means absent; except inside a patch, where it means "remove". */
+function withoutNulls(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withoutNulls);
+  if (!isRecord(value)) return value;
+  const entries = Object.entries(value).filter(([, inner]) => inner !== null);
+  return Object.fromEntries(entries.map(([key, inner]) => [key, key.endsWith('Patch') ? inner : withoutNulls(inner)]));
+}

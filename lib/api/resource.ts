@@ -1,0 +1,94 @@
+import * as z from 'zod';
+
+export const API_VERSION = 'lullplane.io/v1';
+export const ADOPT_ANNOTATION = 'lullplane.io/adopt';
+export const SCHEDULE_LABEL = 'lullplane.io/schedule';
+
+export const ResourceRef = z.object({
+  cluster: z.string(),
+  kind: z.string(),
+  namespace: z.string().optional().describe('Absent for kinds that have none.'),
+  name: z.string(),
+});
+export type ResourceRef = z.infer<typeof ResourceRef>;
+
+/** The partition key of everything stored about a resource. */
+export const keyOf = ({ cluster, kind, namespace = '', name }: ResourceRef): string =>
+  `${cluster}/${kind}/${namespace}/${name}`;
+
+export function refOf(key: string): ResourceRef {
+  const [cluster = '', kind = '', namespace, name = ''] = key.split('/');
+  return { cluster, kind, ...(namespace && { namespace }), name };
+}
+
+export const clusterRef = (name: string): ResourceRef => ({ cluster: name, kind: 'Cluster', name });
+
+export const displayName = ({ kind, namespace, name }: Omit<ResourceRef, 'cluster'>): string =>
+  `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
+
+export const Condition = z.object({
+  type: z.string(),
+  status: z.enum(['True', 'False', 'Unknown']),
+  reason: z.string(),
+  message: z.string(),
+  lastTransitionTime: z.string(),
+});
+export type Condition = z.infer<typeof Condition>;
+
+export const CommonStatus = z.object({
+  observedGeneration: z.number().describe('The generation that this status describes.'),
+  phase: z.string(),
+  conditions: z.array(Condition).describe('Ready always; Reconciling or Stalled while true.'),
+});
+export type CommonStatus = z.infer<typeof CommonStatus>;
+
+export const conditionOf = (status: Pick<CommonStatus, 'conditions'>, type: string): Condition | undefined =>
+  status.conditions.find((condition) => condition.type === type);
+
+export const isTrue = (status: Pick<CommonStatus, 'conditions'>, type: string): boolean =>
+  conditionOf(status, type)?.status === 'True';
+
+export interface Manifest<Spec = unknown> {
+  apiVersion: string;
+  kind: string;
+  metadata: {
+    name: string;
+    namespace?: string;
+    labels?: Record<string, string>;
+    annotations?: Record<string, string>;
+  };
+  spec: Spec;
+}
+
+export interface Resource<Spec = unknown, Status = unknown> extends Manifest<Spec> {
+  metadata: Manifest['metadata'] & {
+    cluster: string;
+    /** New for each incarnation of a name. */
+    uid: string;
+    /** Grows with every accepted change, retry and deletion. */
+    generation: number;
+    creationTimestamp: string;
+    deletionTimestamp?: string;
+    /** How many `retry` commands this incarnation has accepted. */
+    retries?: number;
+  };
+  status: CommonStatus & Partial<Status>;
+}
+
+/** How current a resource's status is. */
+export interface Freshness {
+  lastReconcileTime?: string;
+  /** Absent once nothing is left to do. */
+  nextReconcileTime?: string;
+  /** A step is overdue, so the status may no longer be true. */
+  stale: boolean;
+}
+
+export type ObservedResource<Spec = unknown, Status = unknown> = Resource<Spec, Status> & { metadata: Freshness };
+
+export const refOfResource = ({ kind, metadata: { cluster, namespace, name } }: Resource): ResourceRef => ({
+  cluster,
+  kind,
+  ...(namespace && { namespace }),
+  name,
+});

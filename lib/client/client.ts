@@ -1,0 +1,225 @@
+import { randomUUID } from 'node:crypto';
+import { DiagnoseAnswer, type Finding, KillPodAnswer, LogsAnswer, PreviewAnswer } from '../api/answers.ts';
+import type { CommandInput } from '../api/command.ts';
+import type { Outcome, Transition } from '../api/events.ts';
+import { findKind, type KindDefinition } from '../api/kind.ts';
+import { type LabelSelector, matchesSelector } from '../api/kubernetes.ts';
+import { keyOf, type Resource, refOfResource, type ResourceRef } from '../api/resource.ts';
+import type { StackOutputs } from '../api/stack.ts';
+import { awsDefaults } from '../cloud/aws.ts';
+import { Table } from '../cloud/table.ts';
+import { kinds } from '../kinds/index.ts';
+import { CommandRejected, LullplaneError, WaitFailed } from './errors.ts';
+import { type PollOptions, polls } from './poll.ts';
+import { Reader } from './reader.ts';
+import { Sender, type Sent } from './sender.ts';
+import { type AwsSettings, findStack } from './stack.ts';
+import type { CommandDraft, KindName, ManifestInput, ResourceOfKind, Target } from './types.ts';
+import { waitForDeletion, waitForGoal, type WaitOptions } from './wait.ts';
+
+export interface ClientOptions {
+  /** The CloudFormation stack's name; `LULLPLANE_STACK` by default. */
+  stack?: string;
+  /** For calls that name none; `LULLPLANE_CLUSTER` by default. */
+  cluster?: string;
+  aws?: AwsSettings;
+}
+
+export interface CommandOptions extends PollOptions {
+  /** Random by default. Derive it from your own request to make your retries harmless. */
+  id?: string;
+  ifGeneration?: number;
+}
+
+export interface ListOptions<Name extends string> {
+  kind?: Name;
+  /** The client's by default; `'*'` for every cluster. */
+  cluster?: string;
+  /** Every namespace when absent. */
+  namespace?: string;
+  selector?: LabelSelector;
+}
+
+/**
+ * @example
+ * const lullplane = await Lullplane.connect({ stack: 'lullplane-prod', cluster: 'eu-1' });
+ * const { resource } = await lullplane.apply({ kind: 'ImageListPullJob', metadata: { name: 'web' }, spec: { images: ['nginx'] } });
+ * await lullplane.wait(resource);
+ */
+export class Lullplane {
+  readonly stack: string;
+  readonly outputs: StackOutputs;
+  readonly cluster: string | undefined;
+  readonly aws: AwsSettings;
+  readonly #sender: Sender;
+  readonly #reader: Reader;
+
+  static async connect({
+    stack = process.env.LULLPLANE_STACK,
+    cluster = process.env.LULLPLANE_CLUSTER,
+    aws = {},
+  }: ClientOptions = {}): Promise<Lullplane> {
+    if (!stack)
+      throw new LullplaneError(
+        'no stack is named: pass --stack or set LULLPLANE_STACK. For a sandbox, run: eval "$(lullplane sandbox env)"',
+      );
+    return new Lullplane(await findStack(stack, aws), { stack, cluster, aws });
+  }
+
+  /** For callers that know the stack's outputs, and need not ask CloudFormation. */
+  constructor(outputs: StackOutputs, { stack = '', cluster, aws = {} }: ClientOptions = {}) {
+    this.stack = stack;
+    this.outputs = outputs;
+    this.cluster = cluster;
+    this.aws = aws;
+    this.#sender = new Sender(outputs, kinds, aws);
+    this.#reader = new Reader(new Table(outputs.TableName, { ...awsDefaults, ...aws }));
+  }
+
+  /** Queues commands, in batches, without waiting for their outcomes. */
+  async send(commands: readonly CommandDraft[]): Promise<Sent[]> {
+    return this.#sender.send(
+      commands.map(
+        (draft) => ({ ...draft, id: draft.id ?? randomUUID(), cluster: draft.cluster ?? this.cluster }) as CommandInput,
+      ),
+    );
+  }
+
+  /** Sends commands and returns their outcomes, in order, rejections included. */
+  async execute(commands: readonly CommandDraft[], options: PollOptions = {}): Promise<Outcome[]> {
+    const sent = await this.send(commands);
+    const outcomes = new Map<Sent, Outcome>();
+    for await (const _ of polls(options)) {
+      const open = sent.filter((command) => !outcomes.has(command));
+      const found = await this.#reader.outcomes(open.flatMap(({ id, messageId }) => [id, messageId]));
+      for (const [index, command] of open.entries()) {
+        // A command with an unusable or reused id has its outcome under its message id.
+        const outcome = found.slice(2 * index, 2 * index + 2).find((candidate) => candidate?.digest === command.digest);
+        if (outcome) outcomes.set(command, outcome);
+      }
+      if (outcomes.size === sent.length) return sent.flatMap((command) => outcomes.get(command) ?? []);
+    }
+    const { id } = sent.find((command) => !outcomes.has(command)) ?? {};
+    throw new WaitFailed(
+      `command ${id} has no outcome yet. It is queued and may still take effect: check with "lullplane outcome ${id}"`,
+    );
+  }
+
+  /** Creates or replaces a resource. Like every single command, it throws `CommandRejected`. */
+  async apply<Name extends KindName>(
+    manifest: ManifestInput<Name> & { kind: Name },
+    options: CommandOptions & { cluster?: string } = {},
+  ): Promise<Outcome & { resource: ResourceRef & { kind: Name } }> {
+    const outcome = await this.#run({ action: 'apply', cluster: options.cluster, manifest }, options);
+    return outcome as Outcome & { resource: ResourceRef & { kind: Name } };
+  }
+
+  /** Applies a JSON merge patch to the manifest. */
+  async patch(target: Target, patch: Record<string, unknown>, options: CommandOptions = {}): Promise<Outcome> {
+    return this.#run({ action: 'patch', ...this.resolve(target), patch }, options);
+  }
+
+  async delete(target: Target, options: CommandOptions & { orphan?: boolean } = {}): Promise<Outcome> {
+    return this.#run({ action: 'delete', ...this.resolve(target), orphan: options.orphan }, options);
+  }
+
+  async reconcile(target: Target, options: CommandOptions = {}): Promise<Outcome> {
+    return this.#run({ action: 'reconcile', ...this.resolve(target) }, options);
+  }
+
+  async retry(target: Target, options: CommandOptions = {}): Promise<Outcome> {
+    return this.#run({ action: 'retry', ...this.resolve(target) }, options);
+  }
+
+  async logs(
+    target: Target,
+    options: CommandOptions & { pod?: string; container?: string; tailLines?: number; previous?: boolean } = {},
+  ): Promise<LogsAnswer> {
+    const { pod, container, tailLines, previous } = options;
+    return LogsAnswer.parse(
+      (await this.#run({ action: 'logs', ...this.resolve(target), pod, container, tailLines, previous }, options))
+        .answer,
+    );
+  }
+
+  async killPod(target: Target, pod: string, options: CommandOptions = {}): Promise<KillPodAnswer> {
+    return KillPodAnswer.parse((await this.#run({ action: 'kill-pod', ...this.resolve(target), pod }, options)).answer);
+  }
+
+  /** What an apply, patch or delete would change. Changes nothing. */
+  async preview(
+    command: Extract<CommandDraft, { action: 'apply' | 'patch' | 'delete' }>,
+    options: PollOptions = {},
+  ): Promise<PreviewAnswer> {
+    return PreviewAnswer.parse((await this.#run({ ...command, preview: true }, options)).answer);
+  }
+
+  /** Checks a cluster's reachability, permissions and way to pods, from where the functions run. */
+  async diagnose(cluster: string, options: PollOptions = {}): Promise<Finding[]> {
+    return DiagnoseAnswer.parse(
+      (await this.#run({ action: 'diagnose', kind: 'Cluster', name: cluster }, options)).answer,
+    ).findings;
+  }
+
+  async outcome(id: string): Promise<Outcome | undefined> {
+    return (await this.#reader.outcomes([id]))[0];
+  }
+
+  async get<Name extends string>(target: Target<Name>): Promise<ResourceOfKind<Name> | undefined> {
+    return (await this.#reader.resources([keyOf(this.resolve(target))]))[0] as ResourceOfKind<Name> | undefined;
+  }
+
+  /** A resource created a moment ago may be missing; those listed are current. */
+  async list<Name extends string = string>({
+    kind,
+    cluster,
+    namespace,
+    selector = {},
+  }: ListOptions<Name> = {}): Promise<ResourceOfKind<Name>[]> {
+    const scope = cluster ?? (kind === 'Cluster' ? '*' : this.cluster);
+    const found = await this.#reader.list({ cluster: scope === '*' ? undefined : scope, kind, namespace });
+    return found.filter(({ metadata }) => matchesSelector(selector, metadata.labels)) as ResourceOfKind<Name>[];
+  }
+
+  /** Transitions, oldest first. They outlive the resource, and follow its status by a moment. */
+  async history(target: Target): Promise<Transition[]> {
+    return this.#reader.history(this.resolve(target));
+  }
+
+  /** The bulky facts that a resource keeps outside its status, by name. */
+  async details(resource: Resource): Promise<Map<string, unknown>> {
+    return this.#reader.details(refOfResource(resource), resource.metadata.uid);
+  }
+
+  /** The outcome of the last command that changed a resource, and its generation now (0 if it is gone). */
+  async lastChange(target: Target): Promise<{ outcome?: Outcome; generation: number } | undefined> {
+    return this.#reader.lastChange(this.resolve(target));
+  }
+
+  /** Throws `WaitFailed`. Returns nothing if the resource reached the goal and expired between two looks. */
+  async wait<Name extends string>(
+    target: Target<Name>,
+    options: WaitOptions = {},
+  ): Promise<ResourceOfKind<Name> | undefined> {
+    return (await waitForGoal(this.#reader, this.resolve(target), options)) as ResourceOfKind<Name> | undefined;
+  }
+
+  async waitForDeletion(target: Target, options: Omit<WaitOptions, 'for'> = {}): Promise<void> {
+    return waitForDeletion(this.#reader, this.resolve(target), options);
+  }
+
+  /** Fills in a target's defaults. */
+  resolve({ kind, name, namespace = 'default', cluster = this.cluster }: Target): ResourceRef {
+    if (kind === 'Cluster') return { cluster: name, kind, name };
+    if (!cluster) throw new LullplaneError('no cluster is named: pass --cluster or set LULLPLANE_CLUSTER');
+    const definition: KindDefinition | undefined = findKind(kinds, kind);
+    return { cluster, kind, ...(definition?.scope !== 'cluster' && { namespace }), name };
+  }
+
+  async #run(command: CommandDraft, options: CommandOptions): Promise<Outcome> {
+    const [outcome] = await this.execute([{ id: options.id, ifGeneration: options.ifGeneration, ...command }], options);
+    if (!outcome) throw new LullplaneError('the command has no outcome');
+    if (outcome.result === 'Rejected') throw new CommandRejected(outcome);
+    return outcome;
+  }
+}

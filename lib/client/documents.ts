@@ -1,0 +1,86 @@
+// Reads YAML and JSON files as people save them, and remembers where each field stands.
+import { type Document, isMap, isScalar, isSeq, LineCounter, type Node, parseAllDocuments } from 'yaml';
+import { isRecord, messageOf } from '../api/values.ts';
+
+export interface SourceDocument {
+  value: unknown;
+  /** `file:line` of a field path such as `spec.images[2]`, or of its nearest parent that is written down. */
+  locate(path: string): string;
+}
+
+/** A file that cannot be read. The message starts with its name and line. */
+export class FileError extends Error {
+  override name = 'FileError';
+}
+
+export const MAX_FILE_BYTES = 8 * 1024 * 1024;
+/** Aliases, weighted by what each expands to. */
+const MAX_ALIAS_COUNT = 10_000;
+
+/** Every non-empty document. A `List`, or a bare array, stands for its items. */
+export function readDocuments(content: Uint8Array | string, file: string): SourceDocument[] {
+  if (content.length > MAX_FILE_BYTES) throw new FileError(`${file}: is over the limit of ${MAX_FILE_BYTES} bytes`);
+  const lineCounter = new LineCounter();
+  const at = (offset = 0) => `${file}:${lineCounter.linePos(offset).line}`;
+  const text = (typeof content === 'string' ? content : decode(content, file))
+    .replaceAll(/^\uFEFF/gm, '')
+    .replaceAll(/\r\n?/g, '\n');
+
+  return [...parseAllDocuments(text, { lineCounter, merge: true, prettyErrors: false, logLevel: 'error' })].flatMap(
+    (document) => {
+      const [error] = document.errors;
+      if (error) throw new FileError(`${at(error.pos[0])}: not valid YAML or JSON: ${error.message}`);
+      const sourceOf = (value: unknown, base: string[]): SourceDocument[] => {
+        if (value === null || value === undefined) return [];
+        if (Array.isArray(value)) return value.flatMap((item, index) => sourceOf(item, [...base, String(index)]));
+        if (isRecord(value) && String(value.kind).endsWith('List') && Array.isArray(value.items))
+          return sourceOf(value.items, [...base, 'items']);
+        return [{ value, locate: (path) => at(offsetOf(document, [...base, ...segmentsOf(path)])) }];
+      };
+      return sourceOf(valueOf(document, at(document.contents?.range[0])), []);
+    },
+  );
+}
+
+function valueOf(document: Document, where: string): unknown {
+  try {
+    // Through JSON, which refuses an alias to its own parent.
+    return JSON.parse(JSON.stringify(document.toJS({ maxAliasCount: MAX_ALIAS_COUNT }) ?? null));
+  } catch (error) {
+    const cause = messageOf(error);
+    throw new FileError(
+      `${where}: ${/alias count|circular|string length/i.test(cause) ? 'its aliases expand to too much' : cause}`,
+    );
+  }
+}
+
+/** PowerShell's `>` writes UTF-16. Without a byte-order mark, the zero bytes of its first character give it away. */
+function decode(bytes: Uint8Array, file: string): string {
+  const [first, second] = bytes;
+  const isLittleEndian = (first === 0xff && second === 0xfe) || (first !== 0 && second === 0);
+  const isBigEndian = (first === 0xfe && second === 0xff) || first === 0;
+  const encoding = isLittleEndian ? 'utf-16le' : isBigEndian ? 'utf-16be' : 'utf-8';
+  try {
+    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+  } catch {
+    const line = new TextDecoder(encoding).decode(bytes).split('\uFFFD')[0]?.split('\n').length;
+    throw new FileError(`${file}:${line}: not valid ${encoding.toUpperCase()}; save the file as UTF-8`);
+  }
+}
+
+const segmentsOf = (path: string): string[] =>
+  [...path.matchAll(/\["((?:[^"\\]|\\.)*)"\]|([^.[\]]+)/g)].map(([, quoted, plain]) => quoted ?? plain ?? '');
+
+function offsetOf(document: Document, path: string[]): number | undefined {
+  let node: unknown = document.contents;
+  let offset = document.contents?.range?.[0];
+  for (const segment of path) {
+    const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && String(key.value) === segment) : undefined;
+    const item = isSeq(node) ? node.items[Number(segment)] : undefined;
+    const found = (pair?.key ?? item) as Node | undefined;
+    if (!found) break;
+    offset = found.range?.[0] ?? offset;
+    node = pair ? pair.value : item;
+  }
+  return offset;
+}

@@ -1,0 +1,22 @@
+// The package's exports.
+export type { Change, FieldChange, Finding, KillPodAnswer, LogsAnswer, PreviewAnswer } from '../api/answers.ts';
+export type { CommandInput as Command } from '../api/command.ts';
+export { type Outcome, TRANSITION_FILTER, type Transition } from '../api/events.ts';
+export type { Problem } from '../api/problems.ts';
+export {
+  type Condition,
+  conditionOf,
+  type Manifest,
+  type ObservedResource,
+  type ResourceRef,
+} from '../api/resource.ts';
+export type { StackOutputs } from '../api/stack.ts';
+export { type ClientOptions, type CommandOptions, type ListOptions, Lullplane } from './client.ts';
+export { FileError, readDocuments, type SourceDocument } from './documents.ts';
+export { CommandRejected, LullplaneError, SendFailed, WaitFailed } from './errors.ts';
+export { type BusEvent, parseBusEvent, parseStreamRecord } from './events.ts';
+export type { Sent } from './sender.ts';
+export type { AwsSettings } from './stack.ts';
+export type { CommandDraft, KindName, ManifestInput, ResourceOfKind, Target } from './types.ts';
+export { validateManifest } from './validate.ts';
+export type { Goal, WaitOptions } from './wait.ts';

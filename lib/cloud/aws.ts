@@ -1,0 +1,15 @@
+/** For every AWS client. The time-outs keep a hung call inside the invocation, and so inside its lease. */
+export const awsDefaults = {
+  requestHandler: { connectionTimeout: 3_000, requestTimeout: 15_000, throwOnRequestTimeout: true },
+  maxAttempts: 4,
+};
+
+/** Queue URLs only name a queue: requests go to the client's own endpoint. */
+export const sqsDefaults = { ...awsDefaults, useQueueUrlAsEndpoint: false };
+
+export interface AwsCredentials {
+  accessKeyId: string;
+  secretAccessKey: string;
+  sessionToken?: string;
+  expiration?: Date;
+}

@@ -1,0 +1,89 @@
+import type { AwsClient } from 'google-auth-library';
+import type { ClusterSpec } from '../api/cluster.ts';
+import { Stall } from '../api/errors.ts';
+import { isRecord, truncate } from '../api/values.ts';
+import { environment } from './environment.ts';
+import { assumeRole } from './roles.ts';
+
+export type GoogleIdentity = NonNullable<ClusterSpec['googleIdentity']>;
+
+export interface GoogleRequest {
+  /** Such as `container` or `storage`. */
+  service: string;
+  /** With its query string. */
+  path: string;
+  method?: 'GET' | 'POST' | 'DELETE';
+  body?: unknown;
+}
+
+export class GoogleError extends Error {
+  override name = 'GoogleError';
+  readonly status: number;
+
+  constructor(status: number, message: string) {
+    super(message);
+    this.status = status;
+  }
+}
+
+const SCOPES = ['https://www.googleapis.com/auth/cloud-platform', 'https://www.googleapis.com/auth/userinfo.email'];
+const TIMEOUT_MS = 15_000;
+
+const clients = new Map<string, AwsClient>();
+
+const serviceUrl = (service: string) =>
+  environment.googleEndpoint ? `${environment.googleEndpoint}/${service}` : `https://${service}.googleapis.com`;
+
+/** Trades the stack's access role for a Google token; no key is stored anywhere. */
+export async function googleToken(
+  identity: GoogleIdentity,
+  { fresh = false } = {},
+): Promise<{ token: string; expiresAt: number }> {
+  const key = JSON.stringify(identity);
+  const client = (fresh ? undefined : clients.get(key)) ?? (await federate(identity));
+  clients.set(key, client);
+  const { token } = await client.getAccessToken();
+  if (!token) throw new Error('Google returned no access token');
+  return { token, expiresAt: client.credentials.expiry_date ?? Date.now() };
+}
+
+export async function callGoogle<T>(
+  identity: GoogleIdentity | undefined,
+  { service, path, method = 'GET', body }: GoogleRequest,
+): Promise<T> {
+  if (!identity) throw new Stall('NoGoogleIdentity', 'the Cluster needs spec.googleIdentity to call Google Cloud');
+  const { token } = await googleToken(identity);
+  const response = await fetch(serviceUrl(service) + path, {
+    method,
+    headers: { authorization: `Bearer ${token}`, 'content-type': 'application/json' },
+    ...(body !== undefined && { body: JSON.stringify(body) }),
+    redirect: 'error',
+    signal: AbortSignal.timeout(TIMEOUT_MS),
+  });
+  if (response.ok) return (await response.json()) as T;
+  const reply: unknown = await response.json().catch(() => undefined);
+  const cause = isRecord(reply) && isRecord(reply.error) ? String(reply.error.message) : response.statusText;
+  throw new GoogleError(response.status, `Google ${service} answered ${response.status}: ${truncate(cause, 300)}`);
+}
+
+async function federate({ audience, serviceAccount }: GoogleIdentity): Promise<AwsClient> {
+  const { AwsClient } = await import('google-auth-library');
+  return new AwsClient({
+    audience,
+    subject_token_type: 'urn:ietf:params:aws:token-type:aws4_request',
+    token_url: `${serviceUrl('sts')}/v1/token`,
+    service_account_impersonation_url:
+      serviceAccount &&
+      `${serviceUrl('iamcredentials')}/v1/projects/-/serviceAccounts/${serviceAccount}:generateAccessToken`,
+    scopes: SCOPES,
+    transporterOptions: { timeout: TIMEOUT_MS },
+    // Without a supplier the library would ask the EC2 metadata service.
+    aws_security_credentials_supplier: {
+      getAwsRegion: async () => environment.region,
+      async getAwsSecurityCredentials() {
+        const { accessKeyId, secretAccessKey, sessionToken } = await assumeRole();
+        return { accessKeyId, secretAccessKey, token: sessionToken };
+      },
+    },
+  });
+}

@@ -1,0 +1,36 @@
+import * as z from 'zod';
+import { ClusterSpec } from '../api/cluster.ts';
+import { defineKind, type KindDefinition } from '../api/kind.ts';
+import { API_VERSION } from '../api/resource.ts';
+
+const Status = z.object({
+  reachable: z.boolean().describe('Whether the API server answered the last check.'),
+  version: z.string().describe('The Kubernetes version.'),
+  announcedGeneration: z.number().describe("The generation at which the cluster's resources were last woken."),
+});
+
+export const cluster = defineKind({
+  kind: 'Cluster',
+  apiVersions: [API_VERSION],
+  scope: 'cluster',
+  spec: ClusterSpec,
+  status: Status,
+  settings: z.strictObject({}),
+  steps: { 'sync-cluster': { rbac: [] } },
+  dueStep: () => 'sync-cluster',
+  validate: ({ spec }) =>
+    spec.connection.gke && !spec.googleIdentity
+      ? [{ path: 'spec.googleIdentity', message: 'is required with connection.gke' }]
+      : [],
+  columns: [
+    { header: 'VERSION', value: ({ status }) => status.version },
+    { header: 'PROVIDER', wide: true, value: ({ spec }) => spec.provider?.type },
+  ],
+});
+
+/** The Cluster kind, checking `settings` against the schemas of these kinds. */
+export function clusterWithSettings(kinds: readonly KindDefinition[]): typeof cluster {
+  const settings = z.strictObject(Object.fromEntries(kinds.map((kind) => [kind.kind, kind.settings.optional()])));
+  const spec = ClusterSpec.extend({ settings: settings.default({}).describe('Settings for each kind.') });
+  return { ...cluster, spec: spec as unknown as typeof ClusterSpec };
+}

@@ -1,0 +1,80 @@
+// The least RBAC for a set of kinds, derived from their declarations.
+import type { KindDefinition, RbacRule } from '../api/kind.ts';
+
+export interface Permission {
+  apiGroup: string;
+  resource: string;
+  verb: string;
+  clusterWide: boolean;
+  optional: boolean;
+}
+
+export interface RbacOptions {
+  subject: { kind: 'Group' | 'User' | 'ServiceAccount'; name: string; namespace?: string };
+  /** Confines Lullplane to these, as far as the kinds allow. */
+  namespaces?: string[];
+  name?: string;
+}
+
+const RBAC_GROUP = 'rbac.authorization.k8s.io';
+
+/** Previews are dry runs of what the steps do, so `run-action` needs their rules too. */
+export const rulesOf = ({ steps, actionRbac = [] }: KindDefinition): RbacRule[] => [
+  ...Object.values(steps).flatMap(({ rbac }) => rbac),
+  ...actionRbac,
+];
+
+export function permissionsOf(rules: readonly RbacRule[]): Permission[] {
+  const permissions = new Map<string, Permission>();
+  for (const { apiGroups, resources, verbs, clusterWide = false, optional = false } of rules) {
+    for (const [apiGroup, resource] of apiGroups.flatMap((group) => resources.map((name) => [group, name] as const))) {
+      for (const verb of verbs) {
+        const key = `${apiGroup} ${resource} ${verb} ${clusterWide}`;
+        permissions.set(key, {
+          apiGroup,
+          resource,
+          verb,
+          clusterWide,
+          optional: optional && (permissions.get(key)?.optional ?? true),
+        });
+      }
+    }
+  }
+  return [...permissions].toSorted(([a], [b]) => (a < b ? -1 : 1)).map(([, permission]) => permission);
+}
+
+export function rbacObjects(rules: readonly RbacRule[], { subject, namespaces, name = 'lullplane' }: RbacOptions) {
+  const apiVersion = `${RBAC_GROUP}/v1`;
+  const grant = (role: string, permissions: Permission[], scopes: (string | undefined)[]) => {
+    if (permissions.length === 0) return [];
+    const byResource = Map.groupBy(permissions, ({ apiGroup, resource }) => `${apiGroup} ${resource}`);
+    const roleRules = [...byResource.values()].map((group) => ({
+      apiGroups: [group[0]?.apiGroup],
+      resources: [group[0]?.resource],
+      verbs: [...new Set(group.map(({ verb }) => verb))],
+    }));
+    const bindings = scopes.map((namespace) => ({
+      apiVersion,
+      kind: namespace ? 'RoleBinding' : 'ClusterRoleBinding',
+      metadata: { name: role, ...(namespace && { namespace }) },
+      roleRef: { apiGroup: RBAC_GROUP, kind: 'ClusterRole', name: role },
+      subjects: [subject.kind === 'ServiceAccount' ? subject : { apiGroup: RBAC_GROUP, ...subject }],
+    }));
+    return [{ apiVersion, kind: 'ClusterRole', metadata: { name: role }, rules: roleRules }, ...bindings];
+  };
+
+  const permissions = permissionsOf(rules);
+  if (!namespaces) return grant(name, permissions, [undefined]);
+  return [
+    ...grant(
+      name,
+      permissions.filter(({ clusterWide }) => clusterWide),
+      [undefined],
+    ),
+    ...grant(
+      `${name}-namespaced`,
+      permissions.filter(({ clusterWide }) => !clusterWide),
+      namespaces,
+    ),
+  ];
+}

@@ -1,0 +1,138 @@
+// What `lullplane doctor` learns about a cluster, seen from where the functions run.
+import pMap from 'p-map';
+import type { Finding } from '../../api/answers.ts';
+import type { ClusterSpec } from '../../api/cluster.ts';
+import { ClusterUnreachable } from '../../api/errors.ts';
+import type { KindDefinition } from '../../api/kind.ts';
+import { messageOf } from '../../api/values.ts';
+import type { Surroundings } from '../../engine/step.ts';
+import { Pods } from '../../kube/builtin.ts';
+import { hasStatus, type Kube } from '../../kube/kube.ts';
+import { matchesAny } from '../patterns.ts';
+import { type Permission, permissionsOf, rulesOf } from '../rbac.ts';
+
+type Here = Surroundings<KindDefinition>;
+
+const MAX_NAMESPACES = 10;
+
+export async function diagnose(kinds: readonly KindDefinition[], here: Here): Promise<Finding[]> {
+  const { spec } = here.cluster;
+  let version: string;
+  try {
+    ({ gitVersion: version } = await here.kube.json<{ gitVersion: string }>({ path: '/version' }));
+  } catch (error) {
+    if (!(error instanceof ClusterUnreachable)) throw error;
+    return [{ check: 'reachable', result: 'failed', message: error.message, fix: connectionFix(spec) }];
+  }
+  const allowed = kinds.filter(
+    ({ kind, scope }) =>
+      scope === 'cluster' || (spec.access ?? [{}]).some((rule) => matchesAny(rule.kinds ?? ['*'], kind)),
+  );
+  const permissions = await pMap(allowed, (kind) => checkPermissions(here.kube, kind, sampleNamespaces(spec, kind)), {
+    concurrency: 1,
+  });
+  return [
+    { check: 'reachable', result: 'ok', message: `Kubernetes ${version}` },
+    ...permissions,
+    await checkWayToPods(here),
+  ];
+}
+
+function connectionFix({ connection }: ClusterSpec): string {
+  const route = "if its endpoint is private, deploy with vpc settings or set the Cluster's connection.proxyUrl";
+  if (connection.eks)
+    return `give the stack's access role (or connection.eks.roleArn) an EKS access entry and eks:DescribeCluster; ${route}`;
+  if (connection.gke)
+    return `let googleIdentity's pool trust the stack's access role, with container.clusters.get; ${route}`;
+  return `check the kubeconfig in the secret; ${route}`;
+}
+
+/** Where `access` names every namespace in full, those; otherwise all at once. */
+function sampleNamespaces({ access = [{}] }: ClusterSpec, { kind }: KindDefinition): (string | undefined)[] {
+  const patterns = access
+    .filter(({ kinds = ['*'] }) => matchesAny(kinds, kind))
+    .flatMap(({ namespaces = ['*'] }) => namespaces);
+  return patterns.length === 0 || patterns.some((pattern) => pattern.includes('*'))
+    ? [undefined]
+    : [...new Set(patterns)].slice(0, MAX_NAMESPACES);
+}
+
+async function checkPermissions(
+  kube: Kube,
+  kind: KindDefinition,
+  namespaces: (string | undefined)[],
+): Promise<Finding> {
+  const wanted = permissionsOf(rulesOf(kind)).flatMap((permission) =>
+    (permission.clusterWide ? [undefined] : namespaces).map((namespace) => ({ ...permission, namespace })),
+  );
+  const granted = await pMap(wanted, (permission) => isAllowed(kube, permission), { concurrency: 8 });
+  const missing = wanted.filter((_, index) => !granted[index]);
+  const check = `permissions for ${kind.kind}`;
+  if (missing.length === 0) return { check, result: 'ok', message: `all ${wanted.length} granted` };
+  const names = missing.map(
+    ({ verb, resource, apiGroup, namespace }) =>
+      `${verb} ${resource}${apiGroup && `.${apiGroup}`}${namespace ? ` in ${namespace}` : ''}`,
+  );
+  return {
+    check,
+    result: missing.every(({ optional }) => optional) ? 'warning' : 'failed',
+    message: `cannot ${names.slice(0, 12).join(', ')}${names.length > 12 ? `, and ${names.length - 12} more` : ''}`,
+    fix: `lullplane cluster rbac --kinds ${kind.kind} | kubectl apply -f -; or name the kinds and namespaces in use in the Cluster's access`,
+  };
+}
+
+async function isAllowed(
+  kube: Kube,
+  { apiGroup: group, resource: path, verb, namespace }: Permission & { namespace?: string },
+): Promise<boolean> {
+  const [resource, subresource] = path.split('/');
+  const review = await kube.json<{ status: { allowed: boolean } }>({
+    method: 'POST',
+    path: '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews',
+    body: { spec: { resourceAttributes: { group, resource, subresource, verb, namespace } } },
+  });
+  return review.status.allowed;
+}
+
+/** Only a real request shows a blocked route, so this asks one of the pods that Lullplane itself talks to. */
+async function checkWayToPods({ kube, pods, cluster }: Here): Promise<Finding> {
+  const check = 'way to pods';
+  const query = {
+    labelSelector: 'app.kubernetes.io/component in (dm-master,tidb-lightning)',
+    fieldSelector: 'status.phase=Running',
+  };
+  const namespaces =
+    cluster.spec.access?.flatMap((rule) => rule.namespaces ?? []).filter((name) => !name.includes('*')) ?? [];
+  const listIn = (namespace?: string) =>
+    kube.list(Pods, { ...query, namespace }).catch((error: unknown) => {
+      if (hasStatus(error, 403)) return [];
+      throw error;
+    });
+  const [pod] = (await pMap([undefined, ...namespaces.slice(0, MAX_NAMESPACES)], listIn)).flat();
+  const ports = pod?.spec?.containers[0]?.ports ?? [];
+  const port = (ports.find(({ name }) => name === 'client') ?? ports[0])?.containerPort;
+  if (!pod || !port)
+    return {
+      check,
+      result: 'warning',
+      message: 'not tried: no Import or DMCluster pod is running',
+      fix: 'run doctor again while one is',
+    };
+
+  const routes =
+    cluster.spec.connection.podAccess === 'auto'
+      ? (['proxy', 'portForward'] as const)
+      : [cluster.spec.connection.podAccess];
+  const failures: string[] = [];
+  for (const route of routes) {
+    try {
+      await pods.via(route, { ...pod.metadata, port }, { path: '/' });
+      return { check, result: 'ok', message: `pod ${pod.metadata.name} answers by ${route}` };
+    } catch (error) {
+      failures.push(`${route}: ${messageOf(error)}`);
+    }
+  }
+  const fix =
+    'grant pods/proxy and pods/portforward, and let the control plane reach the kubelets; a pod that demands TLS also fails this check';
+  return { check, result: 'warning', message: `pod ${pod.metadata.name}: ${failures.join('; ')}`, fix };
+}

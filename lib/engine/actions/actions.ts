@@ -1,0 +1,26 @@
+import type { V1Pod } from '@kubernetes/client-node';
+import type { KindDefinition } from '../../api/kind.ts';
+import type { KubeObject, Live, ObjectType } from '../../kube/types.ts';
+import type { Surroundings } from '../step.ts';
+
+/** What a kind tells `run-action`. Nothing here may write. */
+export interface Actions<K extends KindDefinition = KindDefinition> {
+  kind: K;
+  /**
+   * For previews: observes every type that the kind owns, through `objects.observe`, and returns what its steps would
+   * apply for `resource`, which is the proposed one. What was observed and is not returned (or kept, by `objects.keep`)
+   * shows as deleted. When a deletion is previewed, `deletionTimestamp` is set.
+   */
+  desiredObjects(surroundings: Surroundings<K>): Promise<{ type: ObjectType<unknown>; object: KubeObject }[]>;
+  /** The resource's own pods: the only ones that `logs` and `kill-pod` can reach. */
+  pods?(surroundings: Surroundings<K>): Promise<Live<V1Pod>[]>;
+  /** The log that was kept of a pod that is gone. */
+  storedLog?(surroundings: Surroundings<K>): Promise<{ pod: string; log: string } | undefined>;
+  /** Removes secrets from a log before it is stored in the outcome. */
+  redact?(log: string, surroundings: Surroundings<K>): Promise<string>;
+}
+
+export const defineActions = <K extends KindDefinition>(kind: K, actions: Omit<Actions<K>, 'kind'>): Actions<K> => ({
+  kind,
+  ...actions,
+});

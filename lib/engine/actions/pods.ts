@@ -1,0 +1,72 @@
+import type { V1Pod } from '@kubernetes/client-node';
+import type { KillPodAnswer, LogsAnswer } from '../../api/answers.ts';
+import type { Command } from '../../api/command.ts';
+import { expiryAfter, FORMAT, itemKeys, type ValueItem } from '../../api/items.ts';
+import type { KindDefinition } from '../../api/kind.ts';
+import { limits, retentionDays } from '../../api/limits.ts';
+import { displayName, type Resource } from '../../api/resource.ts';
+import { jsonBytes } from '../../api/values.ts';
+import { Pods } from '../../kube/builtin.ts';
+import { readPodLog } from '../../kube/pod-log.ts';
+import type { Live, ObjectName } from '../../kube/types.ts';
+import { table } from '../backend.ts';
+import type { Surroundings } from '../step.ts';
+import type { Actions } from './actions.ts';
+
+type Here = Surroundings<KindDefinition>;
+
+export async function readLogs(
+  actions: Actions,
+  here: Here,
+  command: Extract<Command, { action: 'logs' }>,
+): Promise<LogsAnswer> {
+  const pods = (await actions.pods?.(here)) ?? [];
+  const kept = pods.length === 0 ? await actions.storedLog?.(here) : undefined;
+  if (kept && (command.pod ?? kept.pod) === kept.pod) return kept;
+
+  const pod = choose(pods, command.pod, here.resource);
+  const container = command.container ?? pod.spec?.containers[0]?.name;
+  const raw = await readPodLog(here.kube, pod.metadata, { ...command, container });
+  let log = (await actions.redact?.(raw, here)) ?? raw;
+  while (jsonBytes(log) > limits.resultBytes - 1000) log = log.slice(Math.ceil(log.length / 4));
+  return { pod: pod.metadata.name, log };
+}
+
+/** The pod's UID is stored first, so that a repeated delivery cannot kill its successor of the same name. */
+export async function killPod(
+  actions: Actions,
+  here: Here,
+  command: Extract<Command, { action: 'kill-pod' }>,
+): Promise<KillPodAnswer> {
+  const key = itemKeys.pin(command.id);
+  let pin = await table().get<ValueItem>(key);
+  if (!pin) {
+    const { namespace, name, uid } = choose((await actions.pods?.(here)) ?? [], command.pod, here.resource).metadata;
+    const mine = {
+      ...key,
+      format: FORMAT,
+      value: JSON.stringify({ namespace, name, uid }),
+      ttl: expiryAfter(retentionDays.outcome),
+    };
+    pin = (await table().put(mine, { when: 'attribute_not_exists(#pk)' })) ? mine : await table().get<ValueItem>(key);
+  }
+  const target = JSON.parse(pin?.value ?? '') as ObjectName & { uid: string };
+  await here.kube.delete(Pods, target);
+  return { pod: target.name, uid: target.uid };
+}
+
+function choose(pods: Live<V1Pod>[], name: string | undefined, { kind, metadata }: Resource): Live<V1Pod> {
+  const [only, ...others] = pods.filter((pod) => name === undefined || pod.metadata.name === name);
+  if (only && others.length === 0) return only;
+  const owner = displayName({ kind, ...metadata });
+  if (pods.length === 0) throw new Error(`${owner} has no pods`);
+  const names = pods
+    .slice(0, 20)
+    .map((pod) => pod.metadata.name)
+    .join(', ');
+  throw new Error(
+    name === undefined
+      ? `${owner} has several pods; name one of ${names}`
+      : `${owner} has no pod "${name}"; it has ${names}`,
+  );
+}

@@ -1,0 +1,106 @@
+import microdiff from 'microdiff';
+import pMap from 'p-map';
+import * as z from 'zod';
+import type { Change, FieldChange } from '../../api/answers.ts';
+import { pendingStatus } from '../../api/items.ts';
+import type { KindDefinition } from '../../api/kind.ts';
+import type { Manifest, Resource, ResourceRef } from '../../api/resource.ts';
+import { hasStatus } from '../../kube/kube.ts';
+import type { KubeObject, Live, ObjectName, ObjectType } from '../../kube/types.ts';
+import type { Surroundings } from '../step.ts';
+import type { Actions } from './actions.ts';
+import type { ActionMessage } from './message.ts';
+
+type Here = Surroundings<KindDefinition>;
+
+const HIDDEN = '(hidden)';
+const UNBORN_UID = '00000000-0000-0000-0000-000000000000';
+
+/** The resource as the command would leave it. */
+export function proposedResource(
+  { command, manifest, receipt }: ActionMessage,
+  cluster: string,
+  current?: Resource,
+): Resource | undefined {
+  if (command.action === 'delete')
+    return current && { ...current, metadata: { ...current.metadata, deletionTimestamp: receipt.time } };
+  if (!manifest) return current;
+  const living = current?.metadata.deletionTimestamp ? undefined : current;
+  const { uid = UNBORN_UID, generation = 0, creationTimestamp = receipt.time, retries } = living?.metadata ?? {};
+  const metadata = { ...manifest.metadata, cluster, uid, generation: generation + 1, creationTimestamp, retries };
+  return { ...manifest, metadata, status: living?.status ?? pendingStatus(receipt.time) };
+}
+
+export function previewResource(
+  { kind, namespace, name }: ResourceRef,
+  current?: Resource,
+  proposed?: Resource,
+): Change | undefined {
+  const subject = { kind, namespace, name };
+  if (!proposed) return undefined;
+  if (proposed.metadata.deletionTimestamp) return { action: 'delete', ...subject };
+  if (current?.metadata.uid !== proposed.metadata.uid) return { action: 'create', ...subject };
+  const written = ({ apiVersion, metadata: { labels, annotations }, spec }: Manifest) => ({
+    apiVersion,
+    metadata: { labels, annotations },
+    spec,
+  });
+  const fields = fieldChanges(written(current), written(proposed));
+  return fields.length > 0 ? { action: 'change', ...subject, fields } : undefined;
+}
+
+/** Asks the API server what each apply would do, so its defaults and rewritten values never show as changes. */
+export async function previewObjects(actions: Actions, here: Here): Promise<Change[]> {
+  const desired = await actions.desiredObjects(here);
+  for (const { type, object } of desired) here.objects.keep(type, object.metadata);
+  const applies = await pMap(desired, ({ type, object }) => previewApply(here, type, object), { concurrency: 8 });
+  const deletes = here.objects
+    .surplus()
+    .filter(({ live }) => !live.metadata.deletionTimestamp)
+    .map(({ type, live }): Change => ({ action: 'delete', ...subjectOf(type, live.metadata) }));
+  return [...applies.filter((change) => change !== undefined), ...deletes];
+}
+
+async function previewApply(
+  { kube, objects }: Here,
+  type: ObjectType<unknown>,
+  object: KubeObject,
+): Promise<Change | undefined> {
+  const subject = subjectOf(type, object.metadata);
+  const live = await kube.get(type, object.metadata);
+  const refusal = live && !objects.owns(live) ? objects.refuseAdoption(live) : undefined;
+  if (refusal) return { action: 'conflict', ...subject, note: refusal };
+  try {
+    const after = await kube.apply(type, objects.owned(object), { dryRun: true });
+    if (!live) return { action: 'create', ...subject };
+    const fields = fieldChanges(comparable(live), comparable(after)).map((field) =>
+      type.kind === 'Secret' ? hide(field) : field,
+    );
+    return fields.length > 0 ? { action: 'change', ...subject, fields } : undefined;
+  } catch (error) {
+    if (hasStatus(error, 404))
+      return { action: 'create', ...subject, note: 'not checked: its namespace or type does not exist yet' };
+    if (hasStatus(error, 400, 403, 422)) return { action: 'conflict', ...subject, note: error.message };
+    throw error;
+  }
+}
+
+const subjectOf = ({ kind }: ObjectType<unknown>, { namespace, name }: ObjectName) => ({ kind, namespace, name });
+
+function comparable({ metadata: { labels, annotations }, status: _status, ...content }: Live & { status?: unknown }) {
+  return { ...content, metadata: { labels, annotations } };
+}
+
+function fieldChanges(before: object, after: object): FieldChange[] {
+  const plain = (value: object) => JSON.parse(JSON.stringify(value)) as Record<string, unknown>;
+  return microdiff(plain(before), plain(after), { cyclesFix: false }).map((difference) => ({
+    path: z.core.toDotPath(difference.path),
+    ...('oldValue' in difference && { from: difference.oldValue as unknown }),
+    ...('value' in difference && { to: difference.value as unknown }),
+  }));
+}
+
+/** Annotations too: kubectl copies a Secret's data into one. */
+function hide({ path, from, to }: FieldChange): FieldChange {
+  return { path, ...(from !== undefined && { from: HIDDEN }), ...(to !== undefined && { to: HIDDEN }) };
+}

@@ -1,0 +1,79 @@
+import type { Finding } from '../../api/answers.ts';
+import { Stall } from '../../api/errors.ts';
+import type { Outcome } from '../../api/events.ts';
+import { decodeResource, isLive, itemKeys, type ResourceItem, type ValueItem } from '../../api/items.ts';
+import type { KindDefinition } from '../../api/kind.ts';
+import { limits } from '../../api/limits.ts';
+import { clusterRef, displayName, keyOf, type Resource } from '../../api/resource.ts';
+import { jsonBytes, messageOf } from '../../api/values.ts';
+import { table } from '../backend.ts';
+import { rejected, storeOutcome } from '../outcomes.ts';
+import type { Surroundings } from '../step.ts';
+import { decodeCluster, surroundingsOf } from '../surroundings.ts';
+import { logger, measured } from '../telemetry.ts';
+import type { Actions } from './actions.ts';
+import type { ActionMessage } from './message.ts';
+import { killPod, readLogs } from './pods.ts';
+import { previewObjects, previewResource, proposedResource } from './preview.ts';
+
+export interface ActionCatalog {
+  actions: readonly Actions[];
+  diagnose(surroundings: Surroundings<KindDefinition>): Promise<Finding[]>;
+}
+
+const RESERVE_MS = 5_000;
+
+/** Answers a command that needs the cluster. Someone is waiting, so a failure is an outcome and is not retried. */
+export async function runAction(catalog: ActionCatalog, message: ActionMessage, remainingMs: number): Promise<void> {
+  const { receipt } = message;
+  const ref = receipt.resource;
+  const actions = catalog.actions.find(({ kind }) => kind.kind === ref?.kind);
+  if (!ref || !actions)
+    return storeOutcome(rejected(receipt, [{ path: 'action', message: `${ref?.kind} does not support this` }]));
+
+  const [earlier, stored, clusterItem] = await table().getAll<[ValueItem, ResourceItem, ResourceItem]>([
+    itemKeys.outcome(receipt.id),
+    itemKeys.resource(keyOf(ref)),
+    itemKeys.resource(keyOf(clusterRef(ref.cluster))),
+  ]);
+  if (earlier) return;
+
+  const log = logger.createChild({
+    persistentKeys: { resource: keyOf(ref), step: 'run-action', commandId: receipt.id },
+  });
+  const surround = (resource: Resource) =>
+    surroundingsOf({
+      kind: actions.kind,
+      resource,
+      cluster: decodeCluster(clusterItem, ref.cluster),
+      hashes: {},
+      signal: AbortSignal.timeout(Math.max(0, remainingMs - RESERVE_MS)),
+      log,
+    });
+
+  const answerOf = async (): Promise<unknown> => {
+    const { command } = message;
+    const current = isLive(stored) ? decodeResource(stored) : undefined;
+    if ('preview' in command) {
+      const proposed = proposedResource(message, ref.cluster, current);
+      const touchesCluster = proposed && ref.kind !== 'Cluster' && !(command.action === 'delete' && command.orphan);
+      return {
+        resource: previewResource(ref, current, proposed),
+        objects: touchesCluster ? await previewObjects(actions, surround(proposed)) : [],
+      };
+    }
+    if (!current) throw new Stall('NotFound', `${displayName(ref)} no longer exists`);
+    if (command.action === 'logs') return readLogs(actions, surround(current), command);
+    if (command.action === 'kill-pod') return killPod(actions, surround(current), command);
+    return { findings: await catalog.diagnose(surround(current)) };
+  };
+
+  const outcome = await measured('run-action', keyOf(ref), answerOf).then(
+    (answer): Outcome =>
+      jsonBytes(answer) <= limits.resultBytes
+        ? { ...receipt, result: 'Answered', answer }
+        : rejected(receipt, [{ path: '', message: `the answer is over the limit of ${limits.resultBytes} bytes` }]),
+    (error: unknown) => rejected(receipt, [{ path: '', message: messageOf(error) }]),
+  );
+  return storeOutcome(outcome);
+}

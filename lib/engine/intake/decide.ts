@@ -1,0 +1,174 @@
+// What a command does to the stored resource. Pure.
+import mergePatch from 'json-merge-patch';
+import type { ClusterSpec } from '../../api/cluster.ts';
+import { canonicalJson } from '../../api/hash.ts';
+import {
+  CorruptItem,
+  decodeAttribute,
+  decodeManifest,
+  decodeResource,
+  listKeyOf,
+  type NextIncarnation,
+  type ResourceItem,
+} from '../../api/items.ts';
+import { type ClusterView, clusterView } from '../../api/kind.ts';
+import { checkManifest } from '../../api/manifest.ts';
+import type { Problem } from '../../api/problems.ts';
+import { displayName, type Manifest, type Resource } from '../../api/resource.ts';
+import { accessProblems, admissionProblems } from '../../cluster/access.ts';
+import { BLANK_INCARNATION } from '../status-writer.ts';
+import type { Request } from './request.ts';
+
+export interface Situation extends Request {
+  sender: string;
+  /** The live resource, if there is one. */
+  item: ResourceItem | undefined;
+  cluster: Resource<ClusterSpec> | undefined;
+  /** For an incarnation that this command starts. */
+  newUid: string;
+  time: string;
+}
+
+export type Decision =
+  | { do: 'reject'; problems: Problem[] }
+  | { do: 'nothing'; uid?: string; generation?: number }
+  | { do: 'wake'; uid: string; generation: number }
+  | { do: 'write'; uid: string; generation: number; changes: Partial<ResourceItem>; manifest?: Manifest }
+  /** Only `run-action` can answer. */
+  | { do: 'ask' };
+
+const reject = (path: string, message: string): Decision => ({ do: 'reject', problems: [{ path, message }] });
+
+export function decide(situation: Situation): Decision {
+  const { command, kind, ref, item, cluster } = situation;
+  const isOrphaning = command.action === 'delete' && command.orphan === true;
+  if (!cluster && kind.kind !== 'Cluster' && !(isOrphaning && item))
+    return reject('cluster', `no Cluster "${ref.cluster}" is registered`);
+
+  const view = cluster && clusterView(kind, ref.cluster, cluster.spec);
+  // First, so that a sender learns nothing about resources that are not theirs.
+  const forbidden = view ? forbiddenTo(situation, view) : [];
+  if (forbidden.length > 0) return { do: 'reject', problems: forbidden };
+
+  const generation = item?.generation ?? 0;
+  if (command.ifGeneration !== undefined && command.ifGeneration !== generation) {
+    return reject('ifGeneration', `${displayName(ref)} is at generation ${generation}, not ${command.ifGeneration}`);
+  }
+  try {
+    return decideAction(situation, view);
+  } catch (error) {
+    if (error instanceof CorruptItem)
+      return reject('', `${error.message}; restore the item, or delete the resource with orphan`);
+    throw error;
+  }
+}
+
+function decideAction(situation: Situation, view: ClusterView<unknown> | undefined): Decision {
+  const { command, kind, ref, item, manifest, time } = situation;
+  if (manifest) return decideApply(situation, manifest, view);
+  if (!item)
+    return command.action === 'delete'
+      ? { do: 'nothing' }
+      : reject('name', `${displayName(ref)} does not exist on cluster ${ref.cluster}`);
+
+  const { uid, generation } = item;
+  const raise = (changes: Partial<ResourceItem>): Decision => ({
+    do: 'write',
+    uid,
+    generation: generation + 1,
+    changes: { ...changes, generation: generation + 1 },
+  });
+  switch (command.action) {
+    case 'patch': {
+      const base = item.deletedAt ? nextOf(item)?.manifest : decodeManifest(item);
+      if (!base) return reject('name', `${displayName(ref)} is being deleted`);
+      const patched = checkManifest(kind, mergePatch.apply(base, command.patch) as Record<string, unknown>);
+      if (patched.problems) return { do: 'reject', problems: patched.problems };
+      const { name, namespace } = patched.value.metadata;
+      if (name !== ref.name || namespace !== ref.namespace)
+        return reject('metadata', 'a patch cannot change the name or the namespace');
+      return decideApply(situation, patched.value, view);
+    }
+    case 'delete': {
+      const orphan = command.orphan === true || item.orphan === true;
+      if (item.deletedAt && !item.next && orphan === (item.orphan === true)) return { do: 'nothing', uid, generation };
+      return raise({ deletedAt: item.deletedAt ?? time, orphan: orphan || undefined, next: undefined });
+    }
+    case 'retry': {
+      if (!kind.refuseRetry || item.deletedAt) return { do: 'wake', uid, generation };
+      const refusal = kind.refuseRetry(decodeResource(item));
+      return refusal ? reject('action', refusal) : raise({ retries: (item.retries ?? 0) + 1 });
+    }
+    case 'reconcile':
+      return { do: 'wake', uid, generation };
+    default:
+      return { do: 'ask' };
+  }
+}
+
+function decideApply(
+  { kind, ref, item, cluster, sender, newUid, time }: Situation,
+  manifest: Manifest,
+  view: ClusterView<unknown> | undefined,
+): Decision {
+  const previous = item && !item.deletedAt ? decodeResource(item) : undefined;
+  if (!previous && cluster?.metadata.deletionTimestamp && kind.kind !== 'Cluster')
+    return reject('cluster', `Cluster ${ref.cluster} is being deleted`);
+  const problems = [
+    ...(view ? admissionProblems(kind, manifest, view, sender) : []),
+    ...(kind.validate?.(manifest, { previous, cluster: view }) ?? []),
+  ];
+  if (problems.length > 0) return { do: 'reject', problems };
+
+  const stored = JSON.stringify(manifest);
+  if (!item) {
+    const changes = {
+      ...BLANK_INCARNATION,
+      listKey: listKeyOf(ref),
+      uid: newUid,
+      generation: 1,
+      createdAt: time,
+      manifest: stored,
+    };
+    return { do: 'write', uid: newUid, generation: 1, changes, manifest };
+  }
+  if (item.deletedAt) {
+    const next = nextOf(item);
+    const uid = next?.uid ?? newUid;
+    if (next && isSame(next.manifest, manifest)) return { do: 'nothing', uid, generation: 1 };
+    return {
+      do: 'write',
+      uid,
+      generation: 1,
+      changes: { next: JSON.stringify({ uid, manifest } satisfies NextIncarnation) },
+      manifest,
+    };
+  }
+  const { uid, generation } = item;
+  if (isSame(decodeManifest(item), manifest)) return { do: 'nothing', uid, generation };
+  return {
+    do: 'write',
+    uid,
+    generation: generation + 1,
+    changes: { manifest: stored, generation: generation + 1 },
+    manifest,
+  };
+}
+
+/** To touch a resource, a sender must be allowed the namespaces that it already writes to. */
+function forbiddenTo({ kind, ref, item, sender }: Situation, view: ClusterView<unknown>): Problem[] {
+  if (kind.scope === 'cluster') return [];
+  const own = accessProblems(view, sender, ref);
+  if (own.length > 0 || !item) return own;
+  try {
+    return accessProblems(view, sender, ref, { namespaces: kind.reach?.(decodeManifest(item), view).namespaces });
+  } catch (error) {
+    if (error instanceof CorruptItem) return [];
+    throw error;
+  }
+}
+
+const nextOf = (item: ResourceItem) =>
+  item.next === undefined ? undefined : decodeAttribute<NextIncarnation>(item, 'next');
+
+const isSame = (a: Manifest, b: Manifest) => canonicalJson(a) === canonicalJson(b);

@@ -1,0 +1,201 @@
+import { randomUUID } from 'node:crypto';
+import type { ClusterSpec } from '../../api/cluster.ts';
+import { checkCommand, CommandId } from '../../api/command.ts';
+import type { Outcome } from '../../api/events.ts';
+import { hashOf } from '../../api/hash.ts';
+import {
+  CorruptItem,
+  decodeResource,
+  FORMAT,
+  isLive,
+  itemKeys,
+  lastCommandOf,
+  type ResourceItem,
+  type ValueItem,
+} from '../../api/items.ts';
+import type { KindDefinition } from '../../api/kind.ts';
+import { retentionDays } from '../../api/limits.ts';
+import type { Problem } from '../../api/problems.ts';
+import { clusterRef, keyOf, type Resource } from '../../api/resource.ts';
+import { ACTION_FUNCTION } from '../../api/stack.ts';
+import { isRecord, timestamp } from '../../api/values.ts';
+import type { ActionMessage } from '../actions/message.ts';
+import { sendTo, table } from '../backend.ts';
+import { type Receipt, rejected, storeOutcome } from '../outcomes.ts';
+import { wake } from '../schedule.ts';
+import { type Decision, decide } from './decide.ts';
+import { openEnvelope } from './envelope.ts';
+import { problemsWithNeighbours } from './neighbours.ts';
+import { checkRequest, type Request } from './request.ts';
+
+export interface Delivery {
+  body: string;
+  messageId: string;
+  sender: string;
+  fromAdminQueue: boolean;
+  /** It was dead-lettered and moved back, so newer commands may have passed it. */
+  redriven: boolean;
+}
+
+const MAX_RACES = 8;
+const UNFINISHED_AT_MOST_MS = (retentionDays.outcome - 1) * 86_400_000;
+
+/** Gives one command its outcome. Throws only for the engine's own faults: a bad command is never retried. */
+export async function intake(kinds: readonly KindDefinition[], delivery: Delivery): Promise<void> {
+  const opened = openEnvelope(delivery.body);
+  const id = CommandId.safeParse(isRecord(opened.value) && opened.value.id).data ?? delivery.messageId;
+  const receipt: Receipt = {
+    id,
+    time: timestamp(Date.now()),
+    sender: delivery.sender,
+    digest: hashOf(opened.value ?? delivery.body),
+  };
+
+  const command = opened.problems ? opened : checkCommand(opened.value);
+  if (command.value) receipt.action = command.value.action;
+  const request = command.problems ? command : checkRequest(kinds, command.value, delivery.fromAdminQueue);
+  if (request.problems) {
+    const earlier = await table().get<ValueItem>(itemKeys.outcome(id));
+    return earlier
+      ? answerRepeat(JSON.parse(earlier.value) as Outcome, receipt, delivery)
+      : storeOutcome(rejected(receipt, request.problems));
+  }
+
+  for (let race = 0; race < MAX_RACES; race += 1) {
+    if (await carryOut(request.value, { ...receipt, resource: request.value.ref }, delivery)) return;
+  }
+  throw new Error(`${keyOf(request.value.ref)} kept changing under command ${id}`);
+}
+
+/** False if another command changed the resource first. */
+async function carryOut(request: Request, receipt: Receipt, delivery: Delivery): Promise<boolean> {
+  const { ref, kind } = request;
+  const key = keyOf(ref);
+  const [earlier, stored, clusterItem] = await table().getAll<[ValueItem, ResourceItem, ResourceItem]>([
+    itemKeys.outcome(receipt.id),
+    itemKeys.resource(key),
+    itemKeys.resource(keyOf(clusterRef(ref.cluster))),
+  ]);
+  const done = async (work: Promise<void>) => work.then(() => true);
+  if (earlier) return done(answerRepeat(JSON.parse(earlier.value) as Outcome, receipt, delivery));
+
+  const unfinished = stored && (await finishLastCommand(kind, stored, receipt.id));
+  if (unfinished?.id === receipt.id) return done(answerRepeat(unfinished, receipt, delivery));
+
+  const item = isLive(stored) ? stored : undefined;
+  const decision = await decideFully(request, receipt, delivery, item, clusterItem);
+  if (decision.do === 'reject') return done(storeOutcome(rejected(receipt, decision.problems)));
+  if (decision.do === 'ask' || ('preview' in request.command && request.command.preview)) {
+    const manifest = decision.do === 'write' ? decision.manifest : undefined;
+    return done(
+      sendTo(ACTION_FUNCTION, ref.cluster, {
+        receipt,
+        command: withoutPayload(request),
+        manifest,
+      } satisfies ActionMessage),
+    );
+  }
+
+  const { uid, generation } = decision;
+  const outcome: Outcome = {
+    ...receipt,
+    result: decision.do === 'nothing' ? 'Unchanged' : 'Accepted',
+    uid,
+    generation,
+  };
+  const after = decision.do === 'write' ? await writeSpec(key, stored, decision.changes, outcome) : item;
+  if (decision.do === 'write' && !after) return false;
+  if (decision.do !== 'nothing' && after) await wake(key, dueStepOf(kind, after));
+  return done(storeOutcome(outcome));
+}
+
+async function decideFully(
+  request: Request,
+  receipt: Receipt,
+  delivery: Delivery,
+  item?: ResourceItem,
+  clusterItem?: ResourceItem,
+): Promise<Decision> {
+  const refuse = (...problems: Problem[]): Decision => ({ do: 'reject', problems });
+  if (delivery.redriven)
+    return refuse({
+      path: 'id',
+      message: 'this command was dead-lettered and newer ones may have passed it; use "lullplane dlq redrive"',
+    });
+
+  let cluster: Resource<ClusterSpec> | undefined;
+  try {
+    if (request.kind.kind !== 'Cluster' && isLive(clusterItem))
+      cluster = decodeResource(clusterItem) as Resource<ClusterSpec>;
+  } catch (error) {
+    if (error instanceof CorruptItem) return refuse({ path: 'cluster', message: error.message });
+    throw error;
+  }
+  // From the message, not random, so that a repeated delivery names the same objects.
+  const newUid = hashOf([request.ref, receipt.id, delivery.messageId], 32).replace(
+    /(.{8})(.{4})(.{4})(.{4})/,
+    '$1-$2-$3-$4-',
+  );
+  const decision = decide({ ...request, sender: delivery.sender, item, cluster, newUid, time: receipt.time });
+  const problems = decision.do === 'write' ? await problemsWithNeighbours(request, item !== undefined) : [];
+  return problems.length > 0 ? refuse(...problems) : decision;
+}
+
+/** An intake that died after writing the spec left a wake-up and an outcome undone. Returns that outcome. */
+async function finishLastCommand(kind: KindDefinition, stored: ResourceItem, id: string): Promise<Outcome | undefined> {
+  const last = lastCommandOf(stored);
+  if (!last || (last.id !== id && (await table().get(itemKeys.outcome(last.id))))) return undefined;
+  // An outcome that has merely expired must not be published again, nor bar its id.
+  if (Date.now() - Date.parse(last.time) > UNFINISHED_AT_MOST_MS) return undefined;
+  await wake(stored.pk, dueStepOf(kind, stored));
+  await storeOutcome(last);
+  return last;
+}
+
+async function writeSpec(
+  key: string,
+  stored: ResourceItem | undefined,
+  changes: Partial<ResourceItem>,
+  outcome: Outcome,
+): Promise<ResourceItem | undefined> {
+  const set = {
+    ...changes,
+    format: FORMAT,
+    specRev: randomUUID(),
+    lastCommand: JSON.stringify(outcome),
+    ttl: undefined,
+    transitions: undefined,
+  };
+  const written = await table().update<ResourceItem>(itemKeys.resource(key), {
+    set,
+    when: stored ? '#specRev = :specRev' : 'attribute_not_exists(#pk)',
+    values: { specRev: stored?.specRev },
+    quiet: true,
+  });
+  return written && { ...stored, ...written, ...set };
+}
+
+/** A true repeat needs nothing. Another use of the id is rejected under its message id, as the id has its outcome. */
+async function answerRepeat(earlier: Outcome, receipt: Receipt, { messageId }: Delivery): Promise<void> {
+  if (earlier.digest === receipt.digest) return;
+  await storeOutcome(
+    rejected({ ...receipt, id: messageId }, [
+      { path: 'id', message: `"${receipt.id}" was already used for a different command` },
+    ]),
+  );
+}
+
+/** Any of the kind's steps will do when the item says nothing: the runner works out the due one again. */
+function dueStepOf(kind: KindDefinition, item: ResourceItem): string {
+  try {
+    return kind.dueStep(decodeResource(item));
+  } catch {
+    return Object.keys(kind.steps)[0] ?? '';
+  }
+}
+
+/** The checked manifest travels beside the command. */
+function withoutPayload({ command }: Request): ActionMessage['command'] {
+  if (command.action === 'apply') return { ...command, manifest: {} };
+  return command.action === 'patch' ? { ...command, patch: {} } : command;
+}

@@ -1,0 +1,67 @@
+// Everything about a command that can be checked without reading the table.
+import type { Command, ScheduledRun } from '../../api/command.ts';
+import type { KindDefinition } from '../../api/kind.ts';
+import { checkKind, checkManifest } from '../../api/manifest.ts';
+import type { Checked } from '../../api/problems.ts';
+import { type Manifest, type ResourceRef, SCHEDULE_LABEL } from '../../api/resource.ts';
+import { isRecord, timestamp } from '../../api/values.ts';
+
+export interface Request {
+  command: Command;
+  kind: KindDefinition;
+  ref: ResourceRef;
+  /** With defaults; only for `apply`. */
+  manifest?: Manifest;
+}
+
+const DAY_MS = 86_400_000;
+
+export function checkRequest(
+  kinds: readonly KindDefinition[],
+  command: Command,
+  fromAdminQueue: boolean,
+): Checked<Request> {
+  const found = checkKind(kinds, command.action === 'apply' ? command.manifest.kind : command.kind);
+  if (found.problems) return found;
+  const kind = found.value;
+  if (kind.scope === 'cluster' && !fromAdminQueue)
+    return refuse('kind', `${kind.kind} commands must go to the admin queue`);
+  if (command.action === 'diagnose' && kind.kind !== 'Cluster')
+    return refuse('kind', 'only a Cluster can be diagnosed');
+
+  let manifest: Manifest | undefined;
+  if (command.action === 'apply') {
+    const checked = checkManifest(
+      kind,
+      command.schedule ? asRunOf(command.schedule, command.manifest) : command.manifest,
+      command.id,
+    );
+    if (checked.problems) return checked;
+    manifest = checked.value;
+  }
+  const { name, namespace = 'default' } = command.action === 'apply' ? (manifest as Manifest).metadata : command;
+  const cluster = kind.kind === 'Cluster' ? name : command.cluster;
+  if (cluster === undefined) return refuse('cluster', 'is required');
+  const ref = { cluster, kind: kind.kind, ...(kind.scope === 'namespace' && { namespace }), name };
+  return { value: { command, kind, ref, manifest } };
+}
+
+/** Dates are UTC, and are filled in as text wherever they stand. */
+function asRunOf({ name, time }: ScheduledRun, manifest: Record<string, unknown>): Record<string, unknown> {
+  const at = Date.parse(time);
+  const values: Record<string, string> = {
+    date: timestamp(at).slice(0, 10),
+    yesterday: timestamp(at - DAY_MS).slice(0, 10),
+    time: timestamp(at).slice(11, 16).replace(':', ''),
+  };
+  const text = JSON.stringify(manifest).replaceAll(
+    /\{\{(date|yesterday|time)\}\}/g,
+    (_, key: string) => values[key] ?? '',
+  );
+  const filled = JSON.parse(text) as Record<string, unknown>;
+  if (!isRecord(filled.metadata)) return filled;
+  const labels = { ...(isRecord(filled.metadata.labels) && filled.metadata.labels), [SCHEDULE_LABEL]: name };
+  return { ...filled, metadata: { ...filled.metadata, labels } };
+}
+
+const refuse = (path: string, message: string) => ({ problems: [{ path, message }] });

@@ -1,0 +1,32 @@
+import type { Outcome } from '../api/events.ts';
+import { expiryAfter, FORMAT, itemKeys, type ValueItem } from '../api/items.ts';
+import { limits, retentionDays } from '../api/limits.ts';
+import type { Problem } from '../api/problems.ts';
+import { truncate } from '../api/values.ts';
+import { table } from './backend.ts';
+import { count, logger } from './telemetry.ts';
+
+/** What every outcome says about its command. */
+export type Receipt = Omit<Outcome, 'result'>;
+
+export const rejected = (receipt: Receipt, problems: Problem[]): Outcome => ({
+  ...receipt,
+  result: 'Rejected',
+  problems: problems
+    .slice(0, limits.problems)
+    .map(({ path, message }) => ({ path: truncate(path, 300), message: truncate(message, limits.messageCharacters) })),
+});
+
+/** The first outcome of an id stands. */
+export async function storeOutcome(outcome: Outcome): Promise<void> {
+  const item: ValueItem = {
+    ...itemKeys.outcome(outcome.id),
+    format: FORMAT,
+    value: JSON.stringify(outcome),
+    ttl: expiryAfter(retentionDays.outcome),
+  };
+  if (!(await table().put(item, { when: 'attribute_not_exists(#pk)' }))) return;
+  const { id: commandId, result, resource, problems } = outcome;
+  logger.info('command answered', { commandId, result, resource, problems });
+  if (result === 'Rejected') count('RejectedCommands');
+}

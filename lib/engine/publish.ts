@@ -1,0 +1,91 @@
+import { EventBridgeClient, PutEventsCommand, type PutEventsRequestEntry } from '@aws-sdk/client-eventbridge';
+import type { DynamoDBBatchResponse, DynamoDBRecord } from 'aws-lambda';
+import pRetry from 'p-retry';
+import { EVENT_SOURCE, type Outcome, Transition } from '../api/events.ts';
+import { expiryAfter, FORMAT, itemKeys, type ValueItem } from '../api/items.ts';
+import { retentionDays } from '../api/limits.ts';
+import { keyOf } from '../api/resource.ts';
+import { chunks } from '../api/values.ts';
+import { awsDefaults } from '../cloud/aws.ts';
+import { environment } from '../cloud/environment.ts';
+import { table } from './backend.ts';
+import { count, logger } from './telemetry.ts';
+
+const EVENTS_PER_CALL = 10;
+/** Records per unit of progress: after a failure, only its unit and the later ones are replayed. */
+const RECORDS_PER_UNIT = 25;
+
+let eventBridge: EventBridgeClient | undefined;
+
+/** Copies transitions to history, and publishes them and outcomes on the bus: in order, and at least once. */
+export async function publish(records: DynamoDBRecord[]): Promise<DynamoDBBatchResponse> {
+  for (const unit of chunks(records, RECORDS_PER_UNIT)) {
+    try {
+      await publishUnit(unit.map(contentOf));
+    } catch (error) {
+      logger.error('cannot publish stream records', { error });
+      return { batchItemFailures: [{ itemIdentifier: unit[0]?.dynamodb?.SequenceNumber ?? '' }] };
+    }
+  }
+  return { batchItemFailures: [] };
+}
+
+interface Content {
+  transitions: Transition[];
+  outcomes: Outcome[];
+}
+
+function contentOf({ dynamodb }: DynamoDBRecord): Content {
+  const { pk, sk, transitions, value } = dynamodb?.NewImage ?? {};
+  try {
+    if (sk?.S !== 'outcome')
+      return { transitions: Transition.array().parse(JSON.parse(transitions?.S ?? '[]')), outcomes: [] };
+    // An answer may hold a log, which is for the sender to fetch and not for everyone on the bus.
+    const { answer: _answer, ...outcome } = JSON.parse(value?.S ?? '') as Outcome;
+    return { transitions: [], outcomes: [outcome] };
+  } catch {
+    // Retrying cannot mend it, and would hold up every other resource on the shard.
+    logger.error('skipping an unreadable stream record', { resource: pk?.S });
+    count('StalledResources');
+    return { transitions: [], outcomes: [] };
+  }
+}
+
+async function publishUnit(contents: Content[]): Promise<void> {
+  const history = new Map<string, ValueItem>();
+  for (const transition of contents.flatMap(({ transitions }) => transitions)) {
+    const key = itemKeys.history(keyOf(transition.resource), transition.uid, transition.sequence);
+    history.set(key.sk, {
+      ...key,
+      format: FORMAT,
+      value: JSON.stringify(transition),
+      ttl: expiryAfter(retentionDays.history),
+    });
+  }
+  await table().writeAll([...history.values()]);
+
+  const entry = (DetailType: string, detail: unknown) => ({
+    EventBusName: environment.eventBusName,
+    Source: EVENT_SOURCE,
+    DetailType,
+    Detail: JSON.stringify(detail),
+  });
+  const entries = contents.flatMap(({ transitions, outcomes }) => [
+    ...transitions.map((transition) => entry('Transition', transition)),
+    ...outcomes.map((outcome) => entry('Outcome', outcome)),
+  ]);
+  for (const batch of chunks(entries, EVENTS_PER_CALL)) await putEvents(batch);
+}
+
+/** PutEvents succeeds even when entries fail. */
+async function putEvents(entries: PutEventsRequestEntry[]): Promise<void> {
+  const client = (eventBridge ??= new EventBridgeClient(awsDefaults));
+  const refused = new Error('EventBridge kept refusing some events');
+  let left = entries;
+  const attempt = async () => {
+    const { Entries: results = [] } = await client.send(new PutEventsCommand({ Entries: left }));
+    left = left.filter((_, index) => results[index]?.ErrorCode);
+    if (left.length > 0) throw refused;
+  };
+  await pRetry(attempt, { retries: 3, minTimeout: 50, shouldRetry: ({ error }) => error === refused });
+}

@@ -1,0 +1,90 @@
+// What a step is given and what it returns. A step observes, decides in a pure function, acts, and reports.
+import type { Logger } from '@aws-lambda-powertools/logger';
+import type { ClusterView, KindDefinition, ResourceOf, SettingsOf, StatusOf } from '../api/kind.ts';
+import type { Condition } from '../api/resource.ts';
+import type { Cloud } from '../cloud/cloud.ts';
+import type { Kube } from '../kube/kube.ts';
+import type { Objects } from '../kube/objects.ts';
+import type { PodHttp } from '../kube/pod-http.ts';
+import type { Details } from './details.ts';
+import type { Fleet } from './fleet.ts';
+import type { Locks } from './locks.ts';
+
+/** Becomes the `Ready`, `Reconciling` and `Stalled` conditions. A new reason is a transition; a new message is not. */
+export interface Health {
+  state: 'ready' | 'reconciling' | 'stalled';
+  reason: string;
+  message: string;
+}
+
+export const ready = (reason: string, message: string): Health => ({ state: 'ready', reason, message });
+/** Waiting will help. */
+export const reconciling = (reason: string, message: string): Health => ({ state: 'reconciling', reason, message });
+/** Waiting will not help. */
+export const stalled = (reason: string, message: string): Health => ({ state: 'stalled', reason, message });
+
+export interface Report<K extends KindDefinition> {
+  phase: string;
+  health: Health;
+  /** Replaces the kind's status fields, whole. Anything that changes on every look causes a write on every look. */
+  status: Partial<StatusOf<K>>;
+  /** Replaces the kind's own conditions. */
+  conditions?: Omit<Condition, 'lastTransitionTime'>[];
+  /** Carried by the transition, if this report makes one: what a finished resource achieved. */
+  result?: Record<string, unknown>;
+}
+
+export type StepResult<K extends KindDefinition> =
+  | (Report<K> & {
+      /** Seconds until the step that is then due; the settled interval; or nothing until a command arrives. */
+      next: number | 'resync' | 'done';
+    })
+  /** Stores what was observed, then counts as if the step had thrown `error`. */
+  | (Report<K> & { error: unknown })
+  /** Nothing is left in the cluster, after a deletion or an expiry: drop the resource. */
+  | { forget: true };
+
+/** The outside world, as one resource sees it. */
+export interface Surroundings<K extends KindDefinition> {
+  /** As it was read when the step began; `save` does not change it. */
+  resource: ResourceOf<K>;
+  cluster: ClusterView<SettingsOf<K>>;
+  kube: Kube;
+  objects: Objects;
+  pods: PodHttp;
+  cloud: Cloud;
+  details: Details;
+  /** Epoch milliseconds at the start of the step. */
+  now: number;
+  log: Logger;
+}
+
+export interface StepContext<K extends KindDefinition> extends Surroundings<K> {
+  /** When work went on after the cluster was last unreachable or paused; else 0. Count deadlines from no earlier. */
+  resumedAt: number;
+  /** Long work should stop and report before this reaches zero. */
+  remainingMs(): number;
+  /**
+   * Stores a report now, as the intent for what cannot be repeated. Throws, so that nothing is done, if a command
+   * has changed the resource meanwhile or the Cluster is paused.
+   */
+  save(report: Report<K>): Promise<void>;
+  /** An action worth auditing: a transition, stored with the next report. */
+  record(reason: string, message: string): void;
+  /** Adds to a CloudWatch metric. */
+  count(metric: string, amount?: number): void;
+  locks: Locks;
+  fleet: Fleet;
+}
+
+export interface Step<K extends KindDefinition = KindDefinition> {
+  kind: K;
+  name: string;
+  /** Whatever it throws shows in a condition, and it runs again after a back-off; see `Stall` for lasting causes. */
+  run(context: StepContext<K>): Promise<StepResult<K>>;
+}
+
+export function defineStep<K extends KindDefinition>(kind: K, name: string, run: Step<K>['run']): Step<K> {
+  if (!(name in kind.steps)) throw new Error(`${kind.kind} declares no step "${name}"`);
+  return { kind, name, run };
+}

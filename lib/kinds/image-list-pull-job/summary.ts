@@ -1,0 +1,76 @@
+// From each image's result to the job's report, whichever backend pulled. Pure.
+import type { Resource } from '../../api/resource.ts';
+import { jsonBytes, plural, secondsSince, timestamp } from '../../api/values.ts';
+import { type Health, ready, reconciling, stalled } from '../../engine/step.ts';
+import { revisionOf } from './revision.ts';
+import type { FailedImage, Spec, Status } from './schema.ts';
+
+export interface ImageResult {
+  active: boolean;
+  completed: boolean;
+  failure?: FailedImage;
+}
+
+export interface Summary {
+  phase: 'Running' | 'Succeeded' | 'Failed';
+  health: Health;
+  status: Partial<Status>;
+  result?: Record<string, unknown>;
+  next: number | 'resync' | 'done';
+}
+
+type Job = Resource<Spec, Status>;
+
+const FAILURE_LIST_BYTES = 60_000;
+
+export function summarise({ spec, status: before }: Job, results: ImageResult[], now: number): Summary {
+  const failures = results.flatMap(({ failure }) => failure ?? []);
+  const startTime = before.startTime ?? timestamp(now);
+  const counts = {
+    desired: results.length,
+    active: results.filter(({ active }) => active).length,
+    completed: results.filter(({ completed }) => completed).length,
+    succeeded: results.filter(({ completed, failure }) => completed && !failure).length,
+  };
+  const status = { ...counts, startTime, revision: revisionOf(spec), failedImageStatuses: asManyAsFit(failures) };
+
+  if (counts.completed < counts.desired) {
+    const health =
+      spec.parallelism === 0
+        ? reconciling('Paused', 'parallelism is 0')
+        : reconciling('Pulling', `${counts.completed} of ${plural(counts.desired, 'image')} done`);
+    // Young jobs are polled often, and old ones less.
+    return { phase: 'Running', health, status, next: Math.min(30, Math.max(1, secondsSince(startTime, now) / 10)) };
+  }
+  const health = verdict(counts.desired, failures);
+  if (spec.completionPolicy.type === 'Never') return { phase: 'Running', health, status, next: 'resync' };
+  return {
+    phase: failures.length > 0 ? 'Failed' : 'Succeeded',
+    health,
+    status: { ...status, completionTime: timestamp(now) },
+    result: { images: counts.desired, succeeded: counts.succeeded, seconds: Math.round(secondsSince(startTime, now)) },
+    next: spec.completionPolicy.ttlSecondsAfterFinished ?? 'done',
+  };
+}
+
+/** A finished job stays as it is until its images or template change. Nothing for a job that is not frozen. */
+export function frozen({ spec, status }: Job, now: number): Summary | 'expired' | undefined {
+  if (!status.completionTime || status.revision !== revisionOf(spec)) return undefined;
+  const ttl = spec.completionPolicy.ttlSecondsAfterFinished;
+  const left = ttl === undefined ? undefined : ttl - secondsSince(status.completionTime, now);
+  if (left !== undefined && left <= 0) return 'expired';
+  const { desired = 0, succeeded = 0, failedImageStatuses = [] } = status;
+  const health = verdict(desired, failedImageStatuses, desired - succeeded);
+  return { phase: succeeded < desired ? 'Failed' : 'Succeeded', health, status, next: left ?? 'done' };
+}
+
+function verdict(desired: number, failures: FailedImage[], failed = failures.length): Health {
+  const [first] = failures;
+  if (!first) return ready('Pulled', `${plural(desired, 'image')} pulled`);
+  return stalled(first.reason, `${failed} of ${plural(desired, 'image')} not pulled; ${first.name}: ${first.message}`);
+}
+
+function asManyAsFit(failures: FailedImage[]): FailedImage[] {
+  let bytes = 0;
+  return failures.filter((failure) => (bytes += jsonBytes(failure)) <= FAILURE_LIST_BYTES);
+}

@@ -1,0 +1,129 @@
+// The client library opens a TLS connection for every request, and its models drop fields that they do not know.
+// So it only turns a kubeconfig into TLS, proxy and authentication options; requests are raw JSON on a kept-alive agent.
+import { Agent } from 'node:http';
+import { type RequestOptions, request as httpsRequest } from 'node:https';
+import type { Cluster, User } from '@kubernetes/client-node';
+// The package's index would bundle its whole generated client.
+import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
+import { exchange, type Reply } from './http.ts';
+
+/** A credential together with the only endpoint that it may go to. */
+export interface SignIn {
+  cluster: Omit<Cluster, 'name'>;
+  user: Omit<User, 'name'>;
+  expiresAt: number;
+}
+
+export interface RawRequest {
+  method?: string;
+  /** With its query string. */
+  path: string;
+  headers?: Record<string, string>;
+  body?: string;
+  signal: AbortSignal;
+}
+
+/** A request that got no reply. */
+export class TransportError extends Error {
+  override name = 'TransportError';
+  /** It failed on a connection from the pool, which may simply have gone stale while the function was frozen. */
+  readonly onReusedSocket: boolean;
+
+  constructor(cause: unknown, onReusedSocket: boolean) {
+    const reason = cause instanceof Error && cause.name === 'AbortError' ? 'no answer in time' : String(cause);
+    super(reason.replace(/^Error: /, ''), { cause });
+    this.onReusedSocket = onReusedSocket;
+  }
+}
+
+const CONNECT_TIMEOUT_MS = 4_000;
+const MAX_SOCKETS = 16;
+
+interface Session {
+  signIn: SignIn;
+  options: RequestOptions;
+}
+
+/** One cluster's pooled connections and credential. It outlives invocations. */
+export class Connection {
+  readonly #signIn: () => Promise<SignIn>;
+  #session: Promise<Session> | undefined;
+  #pool: { identity: string; agent: Agent } | undefined;
+  /** The way to pods that last worked. */
+  podRoute: 'proxy' | 'portForward' = 'proxy';
+
+  constructor(signIn: () => Promise<SignIn>) {
+    this.#signIn = signIn;
+  }
+
+  async send({ method = 'GET', path, headers, body, signal }: RawRequest): Promise<Reply> {
+    const { url, options } = await this.address(path);
+    const request = httpsRequest(url, {
+      ...options,
+      method,
+      signal,
+      headers: { ...(options.headers as Record<string, string>), ...headers },
+    });
+    request.once('socket', (socket) => {
+      if (!socket.connecting) return;
+      const timer = setTimeout(() => request.destroy(new Error('connecting timed out')), CONNECT_TIMEOUT_MS);
+      socket.once('secureConnect', () => clearTimeout(timer)).once('close', () => clearTimeout(timer));
+    });
+    try {
+      return await exchange(request, body);
+    } catch (error) {
+      if (request.reusedSocket) this.#dropIdleSockets();
+      throw new TransportError(error, request.reusedSocket);
+    }
+  }
+
+  async address(path: string): Promise<{ url: string; options: RequestOptions }> {
+    const { signIn, options } = await this.#currentSession();
+    return { url: signIn.cluster.server.replace(/\/$/, '') + path, options };
+  }
+
+  forgetCredential(): void {
+    this.#session = undefined;
+  }
+
+  close(): void {
+    this.#pool?.agent.destroy();
+  }
+
+  async #currentSession(): Promise<Session> {
+    const held = this.#session;
+    const session = await held;
+    if (session && session.signIn.expiresAt > Date.now()) return session;
+    // Of several requests that find it missing or expired, the first signs in for all.
+    if (this.#session === held || !this.#session) this.#session = this.#open();
+    return this.#session;
+  }
+
+  async #open(): Promise<Session> {
+    try {
+      const signIn = await this.#signIn();
+      const config = new KubeConfig();
+      config.loadFromClusterAndUser({ ...signIn.cluster, name: 'cluster' }, { ...signIn.user, name: 'user' });
+      const options: RequestOptions = { headers: { 'user-agent': 'lullplane' } };
+      await config.applyToHTTPSOptions(options);
+      return { signIn, options: { ...options, agent: this.#pooled(signIn, options.agent) } };
+    } catch (error) {
+      this.#session = undefined;
+      throw error;
+    }
+  }
+
+  /** A new token keeps the open connections; a new endpoint or certificate does not. */
+  #pooled({ cluster, user }: SignIn, fresh: RequestOptions['agent']): Agent {
+    const identity = JSON.stringify([cluster, user.certData]);
+    if (this.#pool?.identity === identity) return this.#pool.agent;
+    if (!(fresh instanceof Agent)) throw new TypeError('the Kubernetes client library made no HTTP agent');
+    this.#dropIdleSockets();
+    this.#pool = { identity, agent: Object.assign(fresh, { keepAlive: true, maxSockets: MAX_SOCKETS }) };
+    return fresh;
+  }
+
+  #dropIdleSockets(): void {
+    for (const socket of Object.values(this.#pool?.agent.freeSockets ?? {}).flat()) socket?.destroy();
+  }
+}

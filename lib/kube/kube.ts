@@ -1,0 +1,247 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import pRetry from 'p-retry';
+import { ClusterUnreachable } from '../api/errors.ts';
+import { isRecord, truncate } from '../api/values.ts';
+import { type Connection, TransportError } from './connection.ts';
+import type { Reply } from './http.ts';
+import { apiPath, type Live, type ObjectName, type ObjectType, pathOf } from './types.ts';
+
+export const FIELD_MANAGER = 'lullplane';
+
+const REQUEST_TIMEOUT_MS = 10_000;
+const RETRIES = 4;
+const MAX_RETRY_AFTER_SECONDS = 10;
+const PAGE_SIZE = 250;
+
+/** The API server's refusal. Tell refusals apart by `status`, never by their text. */
+export class KubeError extends Error {
+  override name = 'KubeError';
+  readonly status: number;
+  readonly retryAfterSeconds: number;
+
+  constructor(request: KubeRequest, reply: Reply) {
+    super(
+      `${request.method ?? 'GET'} ${request.path}: ${reply.status} ${statusMessage(reply) ?? truncate(reply.body, 200)}`,
+    );
+    this.status = reply.status;
+    this.retryAfterSeconds = Number(reply.headers['retry-after']) || 0;
+  }
+}
+
+export const hasStatus = (error: unknown, ...statuses: number[]): error is KubeError =>
+  error instanceof KubeError && statuses.includes(error.status);
+
+/** The message of a Kubernetes `Status` reply; nothing if the reply is anything else. */
+export function statusMessage({ body }: Reply): string | undefined {
+  try {
+    const parsed: unknown = JSON.parse(body);
+    return isRecord(parsed) && parsed.kind === 'Status' ? String(parsed.message) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export interface KubeRequest {
+  method?: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
+  path: string;
+  query?: Record<string, string | number | boolean | undefined>;
+  body?: unknown;
+  contentType?: string;
+}
+
+export interface ListOptions {
+  /** All namespaces when absent. */
+  namespace?: string;
+  labelSelector?: string;
+  fieldSelector?: string;
+}
+
+export interface KubeOptions {
+  /** Ends every request, at the invocation's deadline. */
+  signal?: AbortSignal;
+  /** Runs before every request, and refuses it by throwing. */
+  guard?: (request: { writes: boolean }) => void;
+}
+
+/** The Kubernetes API of one cluster, in plain JSON, with retries and deadlines. */
+export class Kube {
+  readonly connection: Connection;
+  readonly #options: KubeOptions;
+
+  constructor(connection: Connection, options: KubeOptions = {}) {
+    this.connection = connection;
+    this.#options = options;
+  }
+
+  async get<T>(type: ObjectType<T>, name: ObjectName): Promise<Live<T> | undefined> {
+    return orAbsent(this.json<Live<T>>({ path: pathOf(type, name) }));
+  }
+
+  async list<T>(type: ObjectType<T>, options: ListOptions = {}): Promise<Live<T>[]> {
+    return this.listAs(type, options, (item) => item);
+  }
+
+  /** Keeps only what `pick` takes from each object, so a long list never sits in memory whole. */
+  async listAs<T, Kept>(
+    type: ObjectType<T>,
+    { namespace, ...selectors }: ListOptions,
+    pick: (item: Live<T>) => Kept,
+  ): Promise<Kept[]> {
+    const listOnce = async () => {
+      const kept: Kept[] = [];
+      let token: string | undefined;
+      do {
+        const query = { ...selectors, limit: PAGE_SIZE, continue: token };
+        const page = await this.json<{ items: Live<T>[]; metadata: { continue?: string } }>({
+          path: pathOf(type, { namespace }),
+          query,
+        });
+        for (const item of page.items) {
+          delete item.metadata.managedFields;
+          kept.push(pick({ ...item, apiVersion: type.apiVersion, kind: type.kind }));
+        }
+        token = page.metadata.continue;
+      } while (token);
+      return kept;
+    };
+    // 410: the page token expired, and only a fresh start gives a whole list.
+    return pRetry(listOnce, { retries: 2, minTimeout: 0, shouldRetry: ({ error }) => hasStatus(error, 410) });
+  }
+
+  async create<T>(
+    type: ObjectType<T>,
+    object: { metadata: Partial<ObjectName> },
+    { dryRun = false } = {},
+  ): Promise<Live<T>> {
+    const query = { fieldManager: FIELD_MANAGER, dryRun: dryRun ? 'All' : undefined };
+    const body = { apiVersion: type.apiVersion, kind: type.kind, ...object };
+    return this.json({ method: 'POST', path: pathOf(type, { namespace: object.metadata.namespace }), query, body });
+  }
+
+  /** Server-side apply, without any check of ownership: steps use `Objects`. */
+  async apply<T>(type: ObjectType<T>, object: { metadata: ObjectName }, { dryRun = false } = {}): Promise<Live<T>> {
+    return this.json({
+      method: 'PATCH',
+      path: pathOf(type, object.metadata),
+      query: { fieldManager: FIELD_MANAGER, force: true, dryRun: dryRun ? 'All' : undefined },
+      contentType: 'application/apply-patch+yaml',
+      body: { apiVersion: type.apiVersion, kind: type.kind, ...object },
+    });
+  }
+
+  /** A JSON merge patch. Put `metadata.uid` or `resourceVersion` in it to make it conditional. */
+  async patch<T>(type: ObjectType<T>, name: ObjectName, patch: object, subresource?: 'status'): Promise<Live<T>> {
+    return this.json({
+      method: 'PATCH',
+      path: pathOf(type, name) + (subresource ? `/${subresource}` : ''),
+      query: { fieldManager: FIELD_MANAGER },
+      contentType: 'application/merge-patch+json',
+      body: patch,
+    });
+  }
+
+  /** Deletes exactly the object with this UID. That it is gone or replaced already is success. */
+  async delete(
+    type: ObjectType<unknown>,
+    target: ObjectName & { uid: string },
+    options: DeleteOptions = {},
+  ): Promise<void> {
+    const body = { propagationPolicy: 'Background', ...options, preconditions: { uid: target.uid } };
+    try {
+      await this.text({ method: 'DELETE', path: pathOf(type, target), body });
+    } catch (error) {
+      if (!hasStatus(error, 404, 409)) throw error;
+    }
+  }
+
+  /** Whether the server has this type, in this version. */
+  async serves({ apiVersion, plural }: ObjectType<unknown>): Promise<boolean> {
+    const group = await orAbsent(this.json<{ resources: { name: string }[] }>({ path: apiPath(apiVersion) }));
+    return group?.resources.some(({ name }) => name === plural) ?? false;
+  }
+
+  async json<T>(request: KubeRequest): Promise<T> {
+    return JSON.parse(await this.text(request)) as T;
+  }
+
+  async text(request: KubeRequest): Promise<string> {
+    const { method = 'GET', path, query = {}, body, contentType = 'application/json' } = request;
+    this.permit({ writes: method !== 'GET' && !query.dryRun && !path.endsWith('/selfsubjectaccessreviews') });
+    const search = new URLSearchParams();
+    for (const [name, value] of Object.entries(query)) if (value !== undefined) search.set(name, String(value));
+    const text = body === undefined ? undefined : JSON.stringify(body);
+    const raw = {
+      method,
+      path: search.size > 0 ? `${path}?${search.toString()}` : path,
+      body: text,
+      // Node frames a DELETE's body only when told its length.
+      headers:
+        text === undefined
+          ? undefined
+          : { 'content-type': contentType, 'content-length': String(Buffer.byteLength(text)) },
+    };
+
+    let signedInAgain = false;
+    const attempt = async (): Promise<string> => {
+      const reply = await this.connection.send({ ...raw, signal: this.deadline(REQUEST_TIMEOUT_MS) });
+      if (reply.status < 300) return reply.body;
+      if (reply.status !== 401 || signedInAgain) throw new KubeError(request, reply);
+      signedInAgain = true;
+      this.connection.forgetCredential();
+      return attempt();
+    };
+    try {
+      return await pRetry(attempt, {
+        retries: RETRIES,
+        minTimeout: 25,
+        randomize: true,
+        shouldRetry: ({ error }) => this.#waitIfPassing(error),
+      });
+    } catch (error) {
+      throw this.#classify(error);
+    }
+  }
+
+  /** For callers that use the connection directly. */
+  permit(request: { writes: boolean }): void {
+    this.#options.guard?.(request);
+  }
+
+  deadline(milliseconds: number): AbortSignal {
+    const { signal } = this.#options;
+    return AbortSignal.any([AbortSignal.timeout(milliseconds), ...(signal ? [signal] : [])]);
+  }
+
+  async #waitIfPassing(error: Error): Promise<boolean> {
+    if (this.#options.signal?.aborted) return false;
+    if (error instanceof TransportError) return error.onReusedSocket;
+    if (!hasStatus(error, 429, 500, 502, 503, 504) || error.retryAfterSeconds > MAX_RETRY_AFTER_SECONDS) return false;
+    await sleep(error.retryAfterSeconds * 1000, undefined, { signal: this.#options.signal });
+    return true;
+  }
+
+  #classify(error: unknown): unknown {
+    if (this.#options.signal?.aborted) return new Error('the step ran out of time, and will go on', { cause: error });
+    if (error instanceof TransportError)
+      return new ClusterUnreachable(`the API server cannot be reached: ${error.message}`);
+    if (hasStatus(error, 401)) return new ClusterUnreachable('the API server refuses the credential (401)');
+    if (hasStatus(error, 502, 503, 504))
+      return new ClusterUnreachable(`the API server is unavailable: ${error.message}`);
+    return error;
+  }
+}
+
+export interface DeleteOptions {
+  propagationPolicy?: 'Background' | 'Foreground' | 'Orphan';
+  gracePeriodSeconds?: number;
+}
+
+/** Turns 404 into `undefined`. */
+export async function orAbsent<T>(request: Promise<T>): Promise<T | undefined> {
+  try {
+    return await request;
+  } catch (error) {
+    if (hasStatus(error, 404)) return undefined;
+    throw error;
+  }
+}

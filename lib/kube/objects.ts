@@ -1,0 +1,182 @@
+import pMap from 'p-map';
+import { Stall } from '../api/errors.ts';
+import { hashOf } from '../api/hash.ts';
+import { limits } from '../api/limits.ts';
+import { ADOPT_ANNOTATION, displayName, type Resource } from '../api/resource.ts';
+import { type DeleteOptions, hasStatus, type Kube, orAbsent } from './kube.ts';
+import type { KubeObject, Live, ObjectName, ObjectType } from './types.ts';
+
+export const OWNER_LABEL = 'lullplane.io/owner';
+export const OWNER_ANNOTATION = 'lullplane.io/resource';
+
+const PARALLEL_WRITES = 8;
+/** No object has this version, so an apply that carries it can create an object but never change one. */
+const CREATE_ONLY = '1';
+
+export interface Applied<T> {
+  action: 'created' | 'configured' | 'unchanged' | 'adopted' | 'terminating';
+  live: Live<T>;
+}
+
+/** For each object, a hash of what we last sent together with what the server made of it. */
+export type AppliedHashes = Record<string, string>;
+
+const idOf = (type: ObjectType<unknown>, { namespace = '', name }: ObjectName) =>
+  hashOf([type.kind, namespace, name], 8);
+
+/**
+ * The Kubernetes objects of one resource, during one step: `observe` each type, `apply` what should exist, then
+ * `prune` the rest. An ownership label stands in for owner references.
+ */
+export class Objects {
+  /** Stored with the status, so that the next step can tell whether anything drifted. */
+  readonly hashes: AppliedHashes;
+  readonly #kube: Kube;
+  readonly #owner: Resource;
+  readonly #violations: (object: KubeObject) => string[];
+  readonly #observed = new Map<string, { type: ObjectType<unknown>; live: Live }>();
+  readonly #wanted = new Set<string>();
+
+  constructor(kube: Kube, owner: Resource, hashes: AppliedHashes, violations: (object: KubeObject) => string[]) {
+    this.#kube = kube;
+    this.#owner = owner;
+    this.hashes = { ...hashes };
+    this.#violations = violations;
+  }
+
+  get selector(): string {
+    return `${OWNER_LABEL}=${this.#owner.metadata.uid}`;
+  }
+
+  /** Lists our objects of a type, terminating ones included, in one request. A type that is not served has none. */
+  async observe<T>(type: ObjectType<T>, namespace: string | undefined): Promise<Live<T>[]> {
+    const found = (await orAbsent(this.#kube.list(type, { namespace, labelSelector: this.selector }))) ?? [];
+    for (const live of found) this.#observed.set(idOf(type, live.metadata), { type, live });
+    return found;
+  }
+
+  /** Writes only if the rendered or the live object differs from our last apply. Stalls on a foreign object. */
+  async apply<T>(type: ObjectType<T>, rendered: KubeObject): Promise<Applied<T>> {
+    const id = idOf(type, rendered.metadata);
+    const object = this.owned(rendered);
+    this.#wanted.add(id);
+    const known = this.#observed.get(id)?.live as Live<T> | undefined;
+    if (known?.metadata.deletionTimestamp) return { action: 'terminating', live: known };
+    if (known && this.hashes[id] === driftHash(object, known)) return { action: 'unchanged', live: known };
+
+    const [violation] = this.#violations(rendered);
+    if (violation) throw new Stall('PodPolicyViolation', `${nameOf(type, rendered)}: ${violation}`);
+    const applied = await this.#write(type, object, known).catch((error: unknown) => {
+      throw hasStatus(error, 400, 422) ? new Stall('InvalidObject', error.message) : error;
+    });
+    if (applied.action !== 'terminating') this.#remember(id, type, object, applied.live);
+    return applied;
+  }
+
+  /** Applies side by side. Every object is attempted before the first error is thrown. */
+  async applyAll<T>(type: ObjectType<T>, rendered: readonly KubeObject[]): Promise<Applied<T>[]> {
+    return attemptAll(rendered, (object) => this.apply(type, object));
+  }
+
+  /** Protects an object from `prune` without applying it. */
+  keep(type: ObjectType<unknown>, name: ObjectName): void {
+    this.#wanted.add(idOf(type, name));
+  }
+
+  /** Observed objects that this step has neither applied nor kept. */
+  surplus(): { type: ObjectType<unknown>; live: Live }[] {
+    return [...this.#observed].filter(([id]) => !this.#wanted.has(id)).map(([, entry]) => entry);
+  }
+
+  /** Deletes the surplus, and returns it, terminating objects included: nothing is left once it returns none. */
+  async prune(): Promise<Live[]> {
+    const surplus = this.surplus();
+    await attemptAll(surplus, ({ type, live }) => this.delete(type, live));
+    return surplus.map(({ live }) => live);
+  }
+
+  async delete(type: ObjectType<unknown>, live: Live, options?: DeleteOptions): Promise<void> {
+    if (!live.metadata.deletionTimestamp) await this.#kube.delete(type, live.metadata, options);
+    delete this.hashes[idOf(type, live.metadata)];
+  }
+
+  /** The object as it is sent: with our ownership marks. */
+  owned(object: KubeObject): KubeObject {
+    const { labels, annotations } = object.metadata;
+    const metadata = {
+      ...object.metadata,
+      labels: { ...labels, [OWNER_LABEL]: this.#owner.metadata.uid },
+      annotations: { ...annotations, [OWNER_ANNOTATION]: this.#ownerName },
+    };
+    return { ...object, metadata };
+  }
+
+  owns(live: Live): boolean {
+    return live.metadata.labels?.[OWNER_LABEL] === this.#owner.metadata.uid;
+  }
+
+  /** Why an existing object that is not ours cannot be taken over; nothing if it can. */
+  refuseAdoption(live: Live): string | undefined {
+    const other = live.metadata.annotations?.[OWNER_ANNOTATION];
+    if (other && other !== this.#ownerName) return `belongs to ${other}`;
+    if (this.#owner.metadata.annotations?.[ADOPT_ANNOTATION] === 'true') return undefined;
+    return `exists and is not ours; remove it, or annotate the resource ${ADOPT_ANNOTATION}: "true"`;
+  }
+
+  get #ownerName(): string {
+    return displayName({ kind: this.#owner.kind, ...this.#owner.metadata });
+  }
+
+  async #write<T>(type: ObjectType<T>, object: KubeObject, known: Live<T> | undefined): Promise<Applied<T>> {
+    const send = (precondition: object) =>
+      this.#kube.apply(type, { ...object, metadata: { ...object.metadata, ...precondition } });
+    if (known) return { action: 'configured', live: await send({ uid: known.metadata.uid }) };
+    try {
+      return { action: 'created', live: await send({ resourceVersion: CREATE_ONLY }) };
+    } catch (error) {
+      const existing = hasStatus(error, 409) ? await this.#kube.get(type, object.metadata) : undefined;
+      if (!existing) throw error;
+      const { uid, deletionTimestamp, ownerReferences } = existing.metadata;
+      if (deletionTimestamp) return { action: 'terminating', live: existing };
+      if (this.owns(existing)) return { action: 'configured', live: await send({ uid }) };
+
+      const refusal = this.refuseAdoption(existing);
+      if (refusal) throw new Stall('Conflict', `${nameOf(type, object)} ${refusal}`);
+      // First, or deleting the former owner would still collect the object.
+      if (ownerReferences) await this.#kube.patch(type, object.metadata, { metadata: { uid, ownerReferences: null } });
+      return { action: 'adopted', live: await send({ uid }) };
+    }
+  }
+
+  #remember(id: string, type: ObjectType<unknown>, object: KubeObject, live: Live): void {
+    this.#observed.set(id, { type, live });
+    this.hashes[id] = driftHash(object, live);
+    if (Object.keys(this.hashes).length <= limits.objectsPerResource) return;
+    // Objects that others deleted leave their hash behind. Forgetting one costs at most a needless apply.
+    const ids = Object.keys(this.hashes);
+    delete this.hashes[ids.find((other) => !this.#observed.has(other)) ?? id];
+  }
+}
+
+const nameOf = (type: ObjectType<unknown>, { metadata }: KubeObject) => displayName({ kind: type.kind, ...metadata });
+
+/** The server rewrites values, so the live object is compared with its own past, never with what we render. */
+function driftHash(sent: KubeObject, live: Live): string {
+  const { metadata, status: _status, ...content } = live as Live & { status?: unknown };
+  const ours = (field: 'labels' | 'annotations') =>
+    Object.keys(sent.metadata[field] ?? {})
+      .toSorted()
+      .map((key) => metadata[field]?.[key]);
+  return hashOf([sent, content, ours('labels'), ours('annotations')], 12);
+}
+
+async function attemptAll<Item, Result>(
+  items: readonly Item[],
+  act: (item: Item) => Promise<Result>,
+): Promise<Result[]> {
+  try {
+    return await pMap(items, act, { concurrency: PARALLEL_WRITES, stopOnError: false });
+  } catch (error) {
+    throw error instanceof AggregateError ? error.errors[0] : error;
+  }
+}
