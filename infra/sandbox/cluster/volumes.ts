@@ -1,0 +1,58 @@
+// A storage provisioner. The real controller binds what it makes; each volume's data is a directory.
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { parseQuantity } from '../../../lib/api/kubernetes.ts';
+import { PersistentVolumeClaims, PersistentVolumes, StorageClasses } from '../../../lib/kube/builtin.ts';
+import type { Kube } from '../../../lib/kube/kube.ts';
+import type { ClusterAccess } from './stand-in.ts';
+
+const PROVISIONER = 'sandbox.lullplane.io';
+
+export async function installDefaultStorageClass(kube: Kube): Promise<void> {
+  const storageClass = {
+    metadata: { name: 'standard', annotations: { 'storageclass.kubernetes.io/is-default-class': 'true' } },
+    provisioner: PROVISIONER,
+    allowVolumeExpansion: true,
+  };
+  await kube.apply(StorageClasses, storageClass);
+}
+
+export const volumeDirectory = (root: string, volumeName: string): string => join(root, 'volumes', volumeName);
+
+/** Serves every class, even unknown ones, so that published manifests work; except those with another provisioner. */
+export async function tickVolumes({ kube, list }: ClusterAccess, root: string): Promise<void> {
+  const [claims, volumes] = await Promise.all([list(PersistentVolumeClaims), list(PersistentVolumes)]);
+  const names = new Set(volumes.map(({ metadata }) => metadata.name));
+  for (const { metadata, spec = {}, status } of claims) {
+    const name = spec.volumeName ?? `pvc-${metadata.uid}`;
+    const capacity = { storage: spec.resources?.requests?.storage ?? '1Gi' };
+    if (metadata.deletionTimestamp) continue;
+    if (status?.phase === 'Bound' && parseQuantity(capacity.storage) > parseQuantity(status.capacity?.storage ?? '0')) {
+      await kube.patch(PersistentVolumes, { name }, { spec: { capacity } });
+      await kube.patch(PersistentVolumeClaims, metadata, { status: { capacity } }, 'status');
+    }
+    if (spec.volumeName || names.has(name)) continue;
+    const storageClass = (await list(StorageClasses)).find(
+      (candidate) => candidate.metadata.name === spec.storageClassName,
+    );
+    if (storageClass && storageClass.provisioner !== PROVISIONER) continue;
+    const volume = {
+      metadata: { name, annotations: { 'pv.kubernetes.io/provisioned-by': PROVISIONER } },
+      spec: {
+        capacity,
+        accessModes: spec.accessModes,
+        storageClassName: spec.storageClassName,
+        persistentVolumeReclaimPolicy: 'Delete',
+        claimRef: { namespace: metadata.namespace, name: metadata.name, uid: metadata.uid },
+        csi: { driver: PROVISIONER, volumeHandle: name },
+      },
+    };
+    await kube.create(PersistentVolumes, volume);
+  }
+  for (const { metadata, spec, status } of volumes) {
+    if (status?.phase !== 'Released' || spec?.persistentVolumeReclaimPolicy !== 'Delete' || metadata.deletionTimestamp)
+      continue;
+    rmSync(volumeDirectory(root, metadata.name), { recursive: true, force: true });
+    await kube.delete(PersistentVolumes, metadata);
+  }
+}

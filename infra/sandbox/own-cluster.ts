@@ -1,0 +1,26 @@
+import type { RequestOptions } from 'node:https';
+import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
+
+/** The functions refuse kubeconfigs that run commands or read files, so the sandbox does that here, and embeds the result. */
+export async function embedCredentials(file: string): Promise<{ kubeconfig: string; host: string }> {
+  const config = new KubeConfig();
+  config.loadFromFile(file);
+  const cluster = config.getCurrentCluster();
+  if (!cluster) throw new Error(`${file} has no current context`);
+  const options: RequestOptions & { headers: Record<string, string> } = { headers: {} };
+  await config.applyToHTTPSOptions(options);
+
+  const encoded = (pem: unknown) =>
+    typeof pem === 'string' || Buffer.isBuffer(pem) ? Buffer.from(pem).toString('base64') : undefined;
+  const embedded = new KubeConfig();
+  embedded.loadFromClusterAndUser(
+    { ...cluster, caFile: undefined, caData: encoded(options.ca) },
+    {
+      name: 'user',
+      token: options.headers.Authorization?.replace('Bearer ', ''),
+      certData: encoded(options.cert),
+      keyData: encoded(options.key),
+    },
+  );
+  return { kubeconfig: embedded.exportConfig(), host: new URL(cluster.proxyUrl ?? cluster.server).hostname };
+}

@@ -1,0 +1,106 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { closeSync, openSync, readFileSync } from 'node:fs';
+import { type AddressInfo, createServer, type Server } from 'node:net';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+/**
+ * Runs a program until it ends or its standard input closes. The kernel closes that pipe however the parent dies,
+ * so not even `kill -9` leaves a server behind.
+ */
+const WATCHDOG = `exec 3<&0; "$@" </dev/null 3<&- & child=$!; { read -r _ <&3; kill -9 $child; } 2>/dev/null & wait $child`;
+
+const START_TIMEOUT_MS = 120_000;
+
+export interface Started {
+  /** Polls `probe` until it is true. Fails, with the end of the log, if the program ends first. */
+  ready(probe: () => Promise<boolean>): Promise<void>;
+  stop(): Promise<void>;
+}
+
+/** The programs of one sandbox. Each logs to `<directory>/<name>.log`. */
+export class Processes {
+  readonly directory: string;
+  readonly #children = new Set<ChildProcess>();
+
+  constructor(directory: string) {
+    this.directory = directory;
+  }
+
+  start(name: string, command: string[], env: NodeJS.ProcessEnv = {}): Started {
+    const logFile = join(this.directory, `${name}.log`);
+    const log = openSync(logFile, 'a');
+    const { PATH, HOME, LANG } = process.env;
+    // None of the user's credentials or profiles, and a process group of its own, which Ctrl-C does not reach.
+    const child = spawn('sh', ['-c', WATCHDOG, 'sh', ...command], {
+      env: { PATH, HOME, LANG, ...env },
+      stdio: ['pipe', log, log],
+      detached: true,
+    });
+    closeSync(log);
+    this.#children.add(child.on('exit', () => this.#children.delete(child)));
+
+    return {
+      ready: async (probe) => {
+        const started = performance.now();
+        while (!(await probe().catch(() => false))) {
+          if (!this.#children.has(child) || performance.now() - started > START_TIMEOUT_MS) {
+            throw new Error(
+              `${name} did not start. The end of its log:\n${readFileSync(logFile, 'utf8').slice(-1500)}`,
+            );
+          }
+          await sleep(100);
+        }
+      },
+      stop: () => this.#stop(child),
+    };
+  }
+
+  /** Removes the directory once this process is gone, whatever ends it. */
+  removeDirectoryOnExit(): void {
+    const script = 'read -r _; sleep 1; rm -rf "$1"';
+    const janitor = spawn('sh', ['-c', script, 'sh', this.directory], {
+      stdio: ['pipe', 'ignore', 'ignore'],
+      detached: true,
+    });
+    janitor.unref();
+    (janitor.stdin as unknown as { unref(): void }).unref();
+  }
+
+  async stopAll(): Promise<void> {
+    await Promise.all([...this.#children].map((child) => this.#stop(child)));
+  }
+
+  async #stop(child: ChildProcess): Promise<void> {
+    if (!this.#children.has(child)) return;
+    const exited = once(child, 'exit');
+    child.stdin?.destroy();
+    await exited;
+  }
+}
+
+export async function listenOnLoopback(server: Server): Promise<number> {
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  return (server.address() as AddressInfo).port;
+}
+
+/**
+ * For programs that cannot pick a port themselves. It is drawn from below the kernel's ephemeral range, so no
+ * outgoing connection takes it before the program binds.
+ */
+export async function freePort(): Promise<number> {
+  for (;;) {
+    const port = 10_000 + Math.floor(Math.random() * 20_000);
+    const server = createServer().listen(port, '127.0.0.1');
+    if (
+      await once(server, 'listening').then(
+        () => true,
+        () => false,
+      )
+    ) {
+      await once(server.close(), 'close');
+      return port;
+    }
+  }
+}

@@ -1,0 +1,167 @@
+// The deployed stack on one machine.
+import { appendFileSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { extname, join, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { inspect } from 'node:util';
+import { Lullplane } from '../../lib/client/client.ts';
+import { storeKubeconfig } from '../../lib/client/clusters.ts';
+import { rbacObjects, rulesOf } from '../../lib/cluster/rbac.ts';
+import { kinds } from '../../lib/kinds/index.ts';
+import type { Kube } from '../../lib/kube/kube.ts';
+import { objectType } from '../../lib/kube/types.ts';
+import { scheduleResources } from '../stack/schedules.ts';
+import type { HostSettings } from './aws/host.ts';
+import { emulatorEnvironment, type EmulatorSettings, emulatorSettings, REGION, startMoto } from './aws/moto.ts';
+import { provision, type Template } from './aws/provision.ts';
+import { kubeconfigFor } from './cluster/control-plane.ts';
+import { installCrd } from './cluster/crds.ts';
+import { addNode } from './cluster/nodes.ts';
+import { SimulatedCluster } from './cluster/simulated-cluster.ts';
+import { startSimulatedControlPlane } from './cluster/start.ts';
+import { embedCredentials } from './own-cluster.ts';
+import { Processes, type Started } from './processes.ts';
+import { createStandIns, type StandIns } from './stand-ins/index.ts';
+
+export const STACK = 'lullplane-sandbox';
+export const CLUSTER = 'sandbox';
+export const NODES = ['worker-a', 'worker-b', 'worker-c'];
+
+const USER = 'lullplane';
+const TICK_MS = 150;
+const CREDENTIAL_REFRESH_MS = 5 * 60_000;
+
+/** This file runs from the sources in a checkout, and from dist/ in an installed package. */
+export const ROOT =
+  [resolve(import.meta.dirname, '../..'), resolve(import.meta.dirname, '../../..')].find((path) =>
+    existsSync(join(path, 'package.json')),
+  ) ?? '';
+
+export interface SandboxOptions {
+  directory: string;
+  /** A real cluster, instead of the simulated one. */
+  kubeconfig?: string;
+  /** A file of schedules, as for the stack's `schedules` parameter. */
+  schedules?: string;
+}
+
+export interface Sandbox {
+  client: Lullplane;
+  aws: EmulatorSettings;
+  /** What a shell needs to use it. */
+  environment: Record<string, string>;
+  /** Absent with a cluster of the user's own. */
+  simulated?: { cluster: SimulatedCluster; standIns: StandIns };
+  /** Kills every function wherever it is, and starts them afresh, as a deployment may. */
+  replaceFunctions(): Promise<void>;
+  stop(): Promise<void>;
+}
+
+export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
+  const processes = new Processes(options.directory);
+  const stopping = new AbortController();
+  const loops: Promise<void>[] = [];
+  const repeat = (intervalMs: number, work: () => Promise<unknown>) => {
+    const loop = async () => {
+      while (await sleep(intervalMs, true, { signal: stopping.signal }).catch(() => false)) {
+        await work().catch((error: unknown) =>
+          appendFileSync(join(options.directory, 'simulation.log'), `${inspect(error)}\n`),
+        );
+      }
+    };
+    loops.push(loop());
+  };
+  const stop = async () => {
+    stopping.abort();
+    await Promise.all(loops);
+    await processes.stopAll();
+  };
+  try {
+    const sandbox = await assemble(processes, options, repeat);
+    return {
+      ...sandbox,
+      async stop() {
+        await stop();
+        sandbox.simulated?.cluster.stop();
+      },
+    };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}
+
+async function assemble(
+  processes: Processes,
+  options: SandboxOptions,
+  repeat: (ms: number, work: () => Promise<unknown>) => void,
+): Promise<Omit<Sandbox, 'stop'>> {
+  const template = JSON.parse(readFileSync(join(ROOT, 'dist/template.json'), 'utf8')) as Template;
+  if (options.schedules) Object.assign(template.Resources, scheduleResources(kinds, options.schedules));
+  const own = options.kubeconfig === undefined ? undefined : await embedCredentials(options.kubeconfig);
+
+  const [{ aws, outputs, plan }, plane] = await Promise.all([
+    startMoto(processes)
+      .then(emulatorSettings)
+      .then(async (settings) => ({ aws: settings, ...(await provision(template, STACK, settings)) })),
+    own ? undefined : startSimulatedControlPlane(processes, [USER]),
+  ]);
+  const client = new Lullplane(outputs, { stack: STACK, cluster: CLUSTER, aws });
+
+  let simulated: Sandbox['simulated'];
+  if (plane) {
+    const cluster = new SimulatedCluster(plane.kube, aws, join(options.directory, 'nodes'));
+    const standIns = createStandIns(cluster);
+    cluster.standIns.push(...Object.values(standIns));
+    plane.network.cluster = cluster;
+    await Promise.all([
+      grant(plane.kube, rbacObjects(kinds.flatMap(rulesOf), { subject: { kind: 'User', name: USER } })),
+      ...cluster.standIns.flatMap(({ crds = [] }) => crds.map((crd) => installCrd(plane.kube, crd))),
+      ...NODES.map((name) => addNode(plane.kube, name)),
+    ]);
+    await Promise.all(cluster.standIns.map(async (standIn) => standIn.seed?.()));
+    await storeKubeconfig(client, CLUSTER, kubeconfigFor(plane.server, plane.tls.cert, plane.tokens[USER] ?? ''));
+    repeat(TICK_MS, () => cluster.tick());
+    simulated = { cluster, standIns };
+  } else if (own) {
+    await storeKubeconfig(client, CLUSTER, own.kubeconfig);
+    repeat(CREDENTIAL_REFRESH_MS, async () =>
+      storeKubeconfig(client, CLUSTER, (await embedCredentials(options.kubeconfig ?? '')).kubeconfig),
+    );
+  }
+
+  const startHost = hostStarter(processes, { plan, root: ROOT, allowedHosts: own ? [own.host] : [] }, aws.endpoint);
+  let host = startHost();
+  const spec = {
+    connection: { kubeconfigSecret: CLUSTER },
+    provider: { type: 'aws-free-tier' as const, region: REGION },
+  };
+  const { resource } = await client.apply({ kind: 'Cluster', metadata: { name: CLUSTER }, spec });
+  await client.wait(resource);
+
+  return {
+    client,
+    aws,
+    simulated,
+    environment: {
+      ...emulatorEnvironment(aws.endpoint),
+      LULLPLANE_STACK: STACK,
+      LULLPLANE_CLUSTER: CLUSTER,
+      KUBECONFIG: plane?.kubeconfigFile ?? resolve(options.kubeconfig ?? ''),
+    },
+    async replaceFunctions() {
+      await host.stop();
+      host = startHost();
+    },
+  };
+}
+
+export function hostStarter(processes: Processes, settings: HostSettings, endpoint: string): () => Started {
+  const file = join(processes.directory, 'host.json');
+  writeFileSync(file, JSON.stringify(settings));
+  const entry = join(import.meta.dirname, `aws/host${extname(import.meta.filename)}`);
+  return () => processes.start('functions', [process.execPath, entry, file], emulatorEnvironment(endpoint));
+}
+
+export async function grant(kube: Kube, objects: ReturnType<typeof rbacObjects>): Promise<void> {
+  await Promise.all(objects.map((object) => kube.apply(objectType(object.apiVersion, object.kind), object)));
+}

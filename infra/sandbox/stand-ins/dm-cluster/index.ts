@@ -1,0 +1,10 @@
+import type { ClusterAccess, StandIn } from '../../cluster/stand-in.ts';
+
+export class DmStandIn implements StandIn {
+  readonly crds = [];
+  readonly cluster: ClusterAccess;
+
+  constructor(cluster: ClusterAccess) {
+    this.cluster = cluster;
+  }
+}

@@ -1,0 +1,173 @@
+// Every Lambda function of a stack: what feeds it, and what it may do.
+import { TRANSITION_FILTER } from '../../lib/api/events.ts';
+import type { IamNeed, KindDefinition, RbacRule } from '../../lib/api/kind.ts';
+import { ACTION_FUNCTION, clusterSecretName } from '../../lib/api/stack.ts';
+import { rulesOf } from '../../lib/cluster/rbac.ts';
+import {
+  ACCESS_ROLE_ARN,
+  arn,
+  arnOf,
+  logicalId,
+  queueArn,
+  STACK,
+  sub,
+  tableArn,
+  tableName,
+  tableStreamArn,
+} from './names.ts';
+import type { StackOptions } from './options.ts';
+
+export interface FunctionPlan {
+  name: string;
+  timeoutSeconds: number;
+  /** Names after the stack's prefix. */
+  queues: string[];
+  batchSize: number;
+  /** Present for the functions that talk to clusters. */
+  rbac?: RbacRule[];
+  iam: IamNeed[];
+}
+
+export const COMMAND_QUEUES = ['commands.fifo', 'admin.fifo'];
+
+const stepsOf = (kind: KindDefinition) => Object.keys(kind.steps);
+
+export function functionPlans(options: StackOptions): FunctionPlan[] {
+  const { kinds } = options;
+  const allSteps = kinds.flatMap(stepsOf);
+  const onTable = (...actions: string[]): IamNeed => ({
+    actions: actions.map((action) => `dynamodb:${action}`),
+    resources: [tableArn(options)],
+  });
+  const query = (index: string): IamNeed => ({
+    actions: ['dynamodb:Query'],
+    resources: [`${tableArn(options)}/index/${index}`],
+  });
+  const sendTo = (names: string[]): IamNeed => ({
+    actions: ['sqs:SendMessage'],
+    resources: [...new Set(names)].map(queueArn),
+  });
+  const signIn: IamNeed[] = [
+    {
+      actions: ['secretsmanager:GetSecretValue'],
+      resources: [arn('secretsmanager', `secret:${clusterSecretName(STACK, '*')}`)],
+    },
+    { actions: ['sts:AssumeRole'], resources: [ACCESS_ROLE_ARN] },
+  ];
+
+  const steps = kinds.flatMap((kind) =>
+    Object.entries(kind.steps).map(([name, { rbac, iam = [], timeoutSeconds = 60, batchSize = 10 }]) => ({
+      name,
+      timeoutSeconds,
+      queues: [name],
+      batchSize,
+      rbac,
+      iam: [
+        onTable('GetItem', 'BatchGetItem', 'Query', 'UpdateItem', 'PutItem', 'DeleteItem', 'BatchWriteItem'),
+        ...(kind.kind === 'Cluster' ? [query('list'), sendTo(allSteps)] : [sendTo([...stepsOf(kind), 'sync-cluster'])]),
+        ...signIn,
+        ...iam,
+      ],
+    })),
+  );
+  return [
+    {
+      name: 'intake',
+      timeoutSeconds: 20,
+      queues: COMMAND_QUEUES,
+      batchSize: 10,
+      iam: [
+        onTable('GetItem', 'BatchGetItem', 'UpdateItem', 'PutItem'),
+        query('list'),
+        sendTo([...allSteps, ACTION_FUNCTION]),
+      ],
+    },
+    {
+      name: 'sweep',
+      timeoutSeconds: 55,
+      queues: [],
+      batchSize: 1,
+      iam: [onTable('UpdateItem'), query('due'), sendTo(allSteps)],
+    },
+    {
+      name: 'publish-transitions',
+      timeoutSeconds: 60,
+      queues: [],
+      batchSize: 100,
+      iam: [
+        onTable('BatchWriteItem'),
+        { actions: ['events:PutEvents'], resources: [arn('events', `event-bus/${STACK}`)] },
+        {
+          actions: ['dynamodb:DescribeStream', 'dynamodb:GetRecords', 'dynamodb:GetShardIterator'],
+          resources: [`${tableArn(options)}/stream/*`],
+        },
+        { actions: ['dynamodb:ListStreams'] },
+        sendTo(['stream-failures']),
+      ],
+    },
+    {
+      name: ACTION_FUNCTION,
+      timeoutSeconds: 60,
+      queues: [ACTION_FUNCTION],
+      batchSize: 1,
+      rbac: kinds.flatMap(rulesOf),
+      iam: [onTable('GetItem', 'BatchGetItem', 'Query', 'PutItem'), ...signIn],
+    },
+    ...steps,
+  ];
+}
+
+export const functionEnvironment = (options: StackOptions) => ({
+  LULLPLANE_STACK: sub(STACK),
+  LULLPLANE_TABLE: options.existingTableStreamArn ? tableName(options) : { Ref: 'Table' },
+  LULLPLANE_QUEUE_URL_PREFIX: sub(`https://sqs.\${AWS::Region}.\${AWS::URLSuffix}/\${AWS::AccountId}/${STACK}-`),
+  LULLPLANE_EVENT_BUS: sub(STACK),
+  LULLPLANE_ACCESS_ROLE: sub(ACCESS_ROLE_ARN),
+  LULLPLANE_KINDS: options.kinds.map(({ kind }) => kind).join(),
+  LULLPLANE_TRACING: String(options.tracing),
+  POWERTOOLS_LOG_LEVEL: options.logLevel,
+});
+
+/** The `functions` section of serverless.yml. */
+export function serverlessFunctions(options: StackOptions): Record<string, unknown> {
+  const { subnetIds, securityGroupIds } = options;
+  const entries = functionPlans(options).map((plan): [string, unknown] => [
+    plan.name,
+    {
+      handler: `dist/bundles/${plan.name}/index.handler`,
+      package: { patterns: [`dist/bundles/${plan.name}/**`] },
+      // Not GetAtt, for which osls adds a DependsOn that cfn-lint calls redundant.
+      role: sub(`\${${logicalId(plan.name, 'Role')}.Arn}`),
+      timeout: plan.timeoutSeconds,
+      // Steps send to their own queues, which Lambda would otherwise cut off after 16 rounds.
+      recursiveLoop: 'Allow',
+      logRetentionInDays: options.logRetentionDays,
+      environment: functionEnvironment(options),
+      ...(options.tracing && { tracing: 'Active' }),
+      ...(plan.rbac && subnetIds.length > 0 && { vpc: { subnetIds, securityGroupIds } }),
+      events: eventsOf(plan, options),
+    },
+  ]);
+  return Object.fromEntries(entries);
+}
+
+function eventsOf({ name, queues, batchSize }: FunctionPlan, options: StackOptions): unknown[] {
+  const partialResponses = { batchSize, functionResponseType: 'ReportBatchItemFailures' };
+  if (name === 'sweep')
+    return [{ schedule: { method: 'scheduler', rate: ['rate(1 minute)'], roleArn: arnOf('SweepSchedulerRole') } }];
+  if (name !== 'publish-transitions')
+    return queues.map((queue) => ({ sqs: { arn: arnOf(logicalId(queue, 'Queue')), ...partialResponses } }));
+  const stream = {
+    type: 'dynamodb',
+    arn: tableStreamArn(options),
+    ...partialResponses,
+    startingPosition: 'TRIM_HORIZON',
+    // Long enough to ride out an outage of the bus, and short of the stream's 24 hours, so that a loss is recorded.
+    maximumRecordAgeInSeconds: 23 * 3600,
+    maximumRetryAttempts: 1000,
+    bisectBatchOnFunctionError: true,
+    destinations: { onFailure: { type: 'sqs', arn: arnOf('StreamFailuresQueue') } },
+    filterPatterns: [TRANSITION_FILTER, { eventName: ['INSERT'], dynamodb: { Keys: { sk: { S: ['outcome'] } } } }],
+  };
+  return [{ stream }];
+}

@@ -1,0 +1,41 @@
+import type { StackOutputs } from '../../lib/api/stack.ts';
+import { monitoringResources } from './monitoring.ts';
+import { ACCESS_ROLE_ARN, arnOf, type CfnResources, STACK, sub, tableName, tableStreamArn } from './names.ts';
+import type { StackOptions } from './options.ts';
+import { roleResources } from './roles.ts';
+import { scheduleResources } from './schedules.ts';
+import { storageResources } from './storage.ts';
+
+/** The `resources` section of serverless.yml. */
+export function serverlessResources(options: StackOptions): {
+  Resources: CfnResources;
+  Outputs: Record<string, { Value: unknown }>;
+} {
+  const outputs: Record<keyof StackOutputs, unknown> & Record<string, unknown> = {
+    CommandQueueUrl: { Ref: 'CommandsFifoQueue' },
+    AdminQueueUrl: { Ref: 'AdminFifoQueue' },
+    TableName: options.existingTableStreamArn ? tableName(options) : { Ref: 'Table' },
+    TableStreamArn: tableStreamArn(options),
+    EventBusName: sub(STACK),
+    AccessRoleArn: sub(ACCESS_ROLE_ARN),
+    SchedulerRoleArn: arnOf('SchedulerRole'),
+    CommandQueueArn: arnOf('CommandsFifoQueue'),
+    CommandDeadLetterQueueUrl: { Ref: 'CommandsDeadFifoQueue' },
+    AdminDeadLetterQueueUrl: { Ref: 'AdminDeadFifoQueue' },
+    WorkDeadLetterQueueUrl: { Ref: 'WorkDeadQueue' },
+    ProducerPolicyArn: { Ref: 'ProducerPolicy' },
+    ReaderPolicyArn: { Ref: 'ReaderPolicy' },
+    AdminPolicyArn: { Ref: 'AdminPolicy' },
+    Kinds: options.kinds.map(({ kind }) => kind).join(),
+    ...(options.alarms && { AlarmTopicArn: { Ref: 'AlarmTopic' } }),
+  };
+  return {
+    Resources: {
+      ...storageResources(options),
+      ...roleResources(options),
+      ...monitoringResources(options),
+      ...(options.schedules && scheduleResources(options.kinds, options.schedules)),
+    },
+    Outputs: Object.fromEntries(Object.entries(outputs).map(([name, Value]) => [name, { Value }])),
+  };
+}

@@ -1,0 +1,140 @@
+import type { IamNeed } from '../../lib/api/kind.ts';
+import { clusterSecretName } from '../../lib/api/stack.ts';
+import { type FunctionPlan, functionPlans } from './functions.ts';
+import {
+  ACCESS_ROLE_NAME,
+  ACCOUNT,
+  arn,
+  type CfnResource,
+  type CfnResources,
+  iamArn,
+  logicalId,
+  queueArn,
+  RETAINED,
+  STACK,
+  STEP_ROLE_PATH,
+  sub,
+  tableArn,
+} from './names.ts';
+import type { StackOptions } from './options.ts';
+import { DEAD_LETTER_QUEUES } from './storage.ts';
+
+const CONSUME = ['sqs:ReceiveMessage', 'sqs:DeleteMessage', 'sqs:GetQueueAttributes'];
+const VPC_ACTIONS = [
+  'CreateNetworkInterface',
+  'DescribeNetworkInterfaces',
+  'DescribeSubnets',
+  'DeleteNetworkInterface',
+  'AssignPrivateIpAddresses',
+  'UnassignPrivateIpAddresses',
+];
+
+const policyDocument = (needs: IamNeed[]) => ({
+  Version: '2012-10-17',
+  Statement: needs.map(({ actions, resources = ['*'] }) => ({
+    Effect: 'Allow',
+    Action: actions,
+    Resource: resources.map((resource) => (resource.includes('${') ? sub(resource) : resource)),
+  })),
+});
+
+function role(trust: object, needs: IamNeed[], properties: object = {}): CfnResource {
+  return {
+    Type: 'AWS::IAM::Role',
+    Properties: {
+      AssumeRolePolicyDocument: {
+        Version: '2012-10-17',
+        Statement: [{ Effect: 'Allow', Action: 'sts:AssumeRole', ...trust }],
+      },
+      Policies: [{ PolicyName: 'lullplane', PolicyDocument: policyDocument(needs) }],
+      ...properties,
+    },
+  };
+}
+
+const keyUse = ({ kmsKeyArn }: StackOptions): IamNeed[] =>
+  kmsKeyArn ? [{ actions: ['kms:Decrypt', 'kms:GenerateDataKey'], resources: [kmsKeyArn] }] : [];
+
+function functionRole({ name, queues, iam, rbac }: FunctionPlan, options: StackOptions): CfnResource {
+  const needs: IamNeed[] = [
+    {
+      actions: ['logs:CreateLogStream', 'logs:PutLogEvents'],
+      resources: [arn('logs', `log-group:/aws/lambda/${STACK}-${name}:*`)],
+    },
+    ...(queues.length > 0 ? [{ actions: CONSUME, resources: queues.map(queueArn) }] : []),
+    ...iam,
+    ...keyUse(options),
+    ...(options.tracing ? [{ actions: ['xray:PutTraceSegments', 'xray:PutTelemetryRecords'] }] : []),
+    ...(rbac && options.subnetIds.length > 0 ? [{ actions: VPC_ACTIONS.map((action) => `ec2:${action}`) }] : []),
+  ];
+  return role({ Principal: { Service: 'lambda.amazonaws.com' } }, needs, rbac && { Path: sub(STEP_ROLE_PATH) });
+}
+
+/** EKS access entries break when a role is recreated, so this one is retained, and trusts steps by their path. */
+const accessRole: CfnResource = {
+  ...role(
+    {
+      Principal: { AWS: sub(iamArn('root')) },
+      Condition: { ArnLike: { 'aws:PrincipalArn': sub(iamArn(`role${STEP_ROLE_PATH}*`)) } },
+    },
+    [
+      { actions: ['eks:DescribeCluster'], resources: [`arn:\${AWS::Partition}:eks:*:${ACCOUNT}:cluster/*`] },
+      // Each role decides for itself, by its trust policy.
+      { actions: ['sts:AssumeRole'], resources: ['arn:${AWS::Partition}:iam::*:role/*'] },
+    ],
+    { RoleName: sub(ACCESS_ROLE_NAME) },
+  ),
+  ...RETAINED,
+};
+
+export function roleResources(options: StackOptions): CfnResources {
+  const scheduler = {
+    Principal: { Service: 'scheduler.amazonaws.com' },
+    Condition: { StringEquals: { 'aws:SourceAccount': sub(ACCOUNT) } },
+  };
+  const send = (queue: string): IamNeed => ({ actions: ['sqs:SendMessage'], resources: [queueArn(queue)] });
+  const findStack: IamNeed = {
+    actions: ['cloudformation:DescribeStacks'],
+    resources: [arn('cloudformation', `stack/${STACK}/*`)],
+  };
+  const read: IamNeed = {
+    actions: ['dynamodb:GetItem', 'dynamodb:BatchGetItem', 'dynamodb:Query'],
+    resources: [tableArn(options), `${tableArn(options)}/index/list`],
+  };
+  const policy = (Description: string, needs: IamNeed[], extra: object[] = []): CfnResource => {
+    const document = policyDocument([findStack, ...needs, ...keyUse(options)]);
+    return {
+      Type: 'AWS::IAM::ManagedPolicy',
+      Properties: { Description, PolicyDocument: { ...document, Statement: [...document.Statement, ...extra] } },
+    };
+  };
+  const readOutcomes = {
+    Effect: 'Allow',
+    Action: ['dynamodb:GetItem', 'dynamodb:BatchGetItem'],
+    Resource: [sub(tableArn(options))],
+    Condition: { 'ForAllValues:StringLike': { 'dynamodb:LeadingKeys': ['#command/*'] } },
+  };
+
+  return {
+    ...Object.fromEntries(
+      functionPlans(options).map((plan) => [logicalId(plan.name, 'Role'), functionRole(plan, options)]),
+    ),
+    ...(!options.existingAccessRole && { AccessRole: accessRole }),
+    SweepSchedulerRole: role(scheduler, [
+      { actions: ['lambda:InvokeFunction'], resources: [arn('lambda', `function:${STACK}-sweep`)] },
+    ]),
+    SchedulerRole: role(scheduler, [send('commands.fifo'), ...keyUse(options)]),
+    ProducerPolicy: policy('Send commands, and read an outcome by its id', [send('commands.fifo')], [readOutcomes]),
+    ReaderPolicy: policy('Read every resource, history and outcome', [read]),
+    AdminPolicy: policy('Register clusters, send any command, read everything and handle dead letters', [
+      send('commands.fifo'),
+      send('admin.fifo'),
+      read,
+      { actions: [...CONSUME, 'sqs:ChangeMessageVisibility'], resources: DEAD_LETTER_QUEUES.map(queueArn) },
+      {
+        actions: ['secretsmanager:CreateSecret', 'secretsmanager:PutSecretValue'],
+        resources: [arn('secretsmanager', `secret:${clusterSecretName(STACK, '*')}`)],
+      },
+    ]),
+  };
+}

@@ -1,0 +1,113 @@
+// Builds into dist/: a bundle for each function, the stack's definition for osls, and the sandbox's template.
+import { spawnSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { copyFileSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { basename, join } from 'node:path';
+import { build } from 'esbuild';
+import { ROOT } from './launch.mjs';
+import { exclusively, SetupError } from './programs.mjs';
+
+const DIST = join(ROOT, 'dist');
+
+/** @param {string} entry @param {string} outdir */
+export const bundle = (entry, outdir) =>
+  build({
+    entryPoints: { index: entry },
+    outdir,
+    outExtension: { '.js': '.mjs' },
+    bundle: true,
+    // What is imported on demand (a sign-in's SDK, tracing) stays out of the start-up.
+    splitting: true,
+    minify: true,
+    platform: 'node',
+    target: 'node24',
+    format: 'esm',
+    mainFields: ['module', 'main'],
+    banner: {
+      js: "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);",
+    },
+    logLevel: 'error',
+  });
+
+export async function buildStack() {
+  await whenChanged('functions', ['functions', 'lib', 'infra/toolchain/build.mjs', 'package.json'], async () => {
+    rmSync(join(DIST, 'bundles'), { recursive: true, force: true });
+    const names = readdirSync(join(ROOT, 'functions')).map((file) => basename(file, '.ts'));
+    await Promise.all(names.map((name) => bundle(join(ROOT, 'functions', `${name}.ts`), join(DIST, 'bundles', name))));
+  });
+  // osls loads only CommonJS, on whichever Node.js runs it.
+  await build({
+    entryPoints: [join(ROOT, 'infra/stack/index.ts')],
+    outfile: join(DIST, 'stack.cjs'),
+    bundle: true,
+    platform: 'node',
+    logLevel: 'error',
+  });
+}
+
+export async function buildSandbox() {
+  await buildStack();
+  await whenChanged('template', ['dist/stack.cjs', 'serverless.yml'], () =>
+    packageTemplate('template.json', ['--stage', 'sandbox']),
+  );
+}
+
+/** The default stack, and one with every option. */
+export async function buildTemplatesToLint() {
+  await buildSandbox();
+  /** @type {unknown} */
+  const options = JSON.parse(readFileSync(join(ROOT, 'test/fixtures/all-stack-options.json'), 'utf8'));
+  packageTemplate(
+    'template-all-options.json',
+    Object.entries(options ?? {}).map(([name, value]) => `--param=${name}=${value}`),
+  );
+  return ['template.json', 'template-all-options.json'].map((name) => join(DIST, name));
+}
+
+/** @param {string} name @param {string[]} args */
+function packageTemplate(name, args) {
+  const output = mkdtempSync(join(tmpdir(), 'lullplane-package-'));
+  // Packaging needs no account, so it gets none of the user's settings.
+  const env = {
+    PATH: process.env.PATH,
+    HOME: output,
+    AWS_EC2_METADATA_DISABLED: 'true',
+    AWS_ENDPOINT_URL: 'http://127.0.0.1:1',
+  };
+  const osls = join(ROOT, 'node_modules/osls/bin/serverless.js');
+  try {
+    const { status, stdout, stderr } = spawnSync(
+      process.execPath,
+      [osls, 'package', '--package', join(output, 'out'), ...args],
+      { cwd: ROOT, env, encoding: 'utf8' },
+    );
+    if (status !== 0) throw new SetupError(`osls package failed:\n${stdout}${stderr}`);
+    copyFileSync(join(output, 'out', 'cloudformation-template-update-stack.json'), join(DIST, name));
+  } finally {
+    rmSync(output, { recursive: true, force: true });
+  }
+}
+
+/** @param {string} name @param {string[]} inputs @param {() => void | Promise<void>} work */
+function whenChanged(name, inputs, work) {
+  const files = inputs.flatMap((input) =>
+    input.includes('.')
+      ? [join(ROOT, input)]
+      : readdirSync(join(ROOT, input), { recursive: true, encoding: 'utf8' })
+          .filter((file) => file.endsWith('.ts'))
+          .toSorted()
+          .map((file) => join(ROOT, input, file)),
+  );
+  const digest = files
+    .reduce((hash, file) => hash.update(file).update(readFileSync(file)), createHash('sha256'))
+    .digest('hex');
+  const stamp = join(DIST, `.${name}.stamp`);
+  const buildIfStale = async () => {
+    if (existsSync(stamp) && readFileSync(stamp, 'utf8') === digest) return;
+    rmSync(stamp, { force: true });
+    await work();
+    writeFileSync(stamp, digest);
+  };
+  return exclusively(`.${name}`, buildIfStale, DIST);
+}

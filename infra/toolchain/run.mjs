@@ -1,0 +1,51 @@
+// The npm scripts. Each first installs what it needs, so that none has a set-up step.
+import { main, provideModules, ROOT, run } from './launch.mjs';
+import { providePrograms } from './programs.mjs';
+
+const [task = '', ...args] = process.argv.slice(2);
+
+/** @type {import('./programs.mjs').GroupName[]} */
+const SANDBOX = ['moto', 'kubernetes', 'etcd', 'kubectl'];
+
+const builder = () => import('./build.mjs');
+/** @param {string} program @param {string[]} rest */
+const inRoot = (program, ...rest) => run(program, [...rest, ...args], { cwd: ROOT });
+
+/** @param {import('./programs.mjs').GroupName[]} programs @param {string} program @param {string[]} rest */
+async function withSandbox(programs, program, ...rest) {
+  await providePrograms([...SANDBOX, ...programs]);
+  await (await builder()).buildSandbox();
+  return inRoot(program, ...rest);
+}
+
+/** @param {string} command */
+async function osls(command) {
+  await (await builder()).buildStack();
+  return inRoot('osls', command);
+}
+
+/** @type {Record<string, () => Promise<number>>} */
+const TASKS = {
+  test: () => withSandbox(['aws', 'boto3'], 'vitest', 'run'),
+  soak: () => withSandbox([], 'vitest', 'run', '--mode', 'soak'),
+  'test:node': () => withSandbox(['kubelet'], 'bash', 'test/node/run.sh'),
+  bench: () => withSandbox([], 'node', 'test/bench/main.ts'),
+  package: () => osls('package'),
+  deploy: () => osls('deploy'),
+  lint: async () => (await inRoot('oxlint', '--type-aware', '--deny-warnings')) || inRoot('oxfmt', '--check'),
+  async 'lint:template'() {
+    await providePrograms(['cfn-lint']);
+    return inRoot('cfn-lint', ...(await (await builder()).buildTemplatesToLint()));
+  },
+  typecheck: () => inRoot('tsc', '--noEmit'),
+  format: () => inRoot('oxfmt'),
+  docs: () => inRoot('node', 'infra/docs/generate.ts'),
+};
+
+await main(async () => {
+  const start = TASKS[task];
+  if (!start) throw new Error(`no task "${task}"`);
+  await providePrograms(['node']);
+  await provideModules();
+  return start();
+});
