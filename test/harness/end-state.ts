@@ -1,0 +1,61 @@
+import { servedTypes } from '../../infra/sandbox/cluster/crds.ts';
+import * as builtin from '../../lib/kube/builtin.ts';
+import { withoutVolatileText } from './kills.ts';
+import type { World } from './world.ts';
+
+const { Events: _events, EndpointSlices: _slices, PersistentVolumes: _volumes, ...COMPARED } = builtin;
+/** What the cluster makes up, differently on every run. */
+const ALLOCATED = new Set(['clusterIP', 'clusterIPs', 'nodePort', 'healthCheckNodePort', 'volumeName']);
+
+const stable = (value: unknown) =>
+  JSON.parse(withoutVolatileText(JSON.stringify(value, (key, inner) => (ALLOCATED.has(key) ? undefined : inner))));
+
+/** Every object in the cluster, by `Kind namespace/name`, without status and whatever differs between equal runs. */
+export async function clusterState(world: World): Promise<Record<string, any>> {
+  await world.settle();
+  const types = [...Object.values(COMPARED), ...world.crds.map((crd) => servedTypes(crd)[0])];
+  const state = {};
+  for (const object of (await Promise.all(types.map((type: any) => world.cluster.list(type)))).flat() as any[]) {
+    const { metadata, status: _status, ...content } = object;
+    const {
+      name,
+      namespace = '',
+      generateName,
+      labels,
+      annotations,
+      finalizers,
+      ownerReferences,
+      deletionTimestamp,
+    } = metadata;
+    if ((namespace || name).startsWith('kube-') || name === 'kube-root-ca.crt') continue;
+    if (object.kind === 'Pod' && generateName && ownerReferences?.[0]?.kind !== 'StatefulSet') {
+      const key = `Pods of ${namespace}/${generateName.replace(/-[a-z0-9]{6,10}-$/, '-')}`;
+      state[key] = (state[key] ?? 0) + 1;
+    } else {
+      const body = object.kind === 'Pod' ? { images: content.spec.containers.map(({ image }) => image) } : content;
+      state[`${object.kind} ${namespace}/${name}`] = stable({
+        labels,
+        annotations,
+        finalizers,
+        ownerReferences,
+        deletionTimestamp,
+        ...body,
+      });
+    }
+  }
+  return state;
+}
+
+export async function endState(world: World) {
+  const resources = await world.client.list({ cluster: '*' });
+  return {
+    cluster: await clusterState(world),
+    resources: Object.fromEntries(
+      resources.map(({ kind, metadata: { namespace = '', name, generation }, spec, status }) => [
+        `${kind} ${namespace}/${name}`,
+        stable({ generation, spec, status }),
+      ]),
+    ),
+    unrepeatable: world.cluster.standIns.flatMap(({ unrepeatable = [] }) => unrepeatable.map(withoutVolatileText)),
+  };
+}

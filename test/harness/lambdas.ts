@@ -1,0 +1,238 @@
+// Runs the real handlers, and stands between them and everything that they call.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { lambdaContext, matchesFilter, sqsRecord } from '../../infra/sandbox/aws/lambda-runtime.ts';
+import { STACK } from '../../infra/sandbox/sandbox.ts';
+import { functionPlans, serverlessFunctions } from '../../infra/stack/functions.ts';
+import { logicalId, queueArn } from '../../infra/stack/names.ts';
+import { roleResources } from '../../infra/stack/roles.ts';
+import { itemKeys } from '../../lib/api/items.ts';
+import { resolve, roleAllows } from './aws-calls.ts';
+import { Database } from './database.ts';
+import { type Answer, awsError, type Call, json } from './gateway.ts';
+import type { Killer } from './kills.ts';
+import { FUNCTION_KEY, type Plane, STACK_OPTIONS } from './plane.ts';
+import { isStepQueue, type Message, Queues } from './queues.ts';
+
+/** Returns an answer of its own, or nothing to let the call through. `forward` makes the call really happen. */
+export type Interceptor = (
+  call: Call,
+  forward: () => Promise<Answer>,
+) => Answer | undefined | Promise<Answer | undefined>;
+
+const PLANS = functionPlans(STACK_OPTIONS);
+const ROLES = roleResources(STACK_OPTIONS);
+const STREAM_FILTERS = (serverlessFunctions(STACK_OPTIONS) as any)['publish-transitions'].events[0].stream
+  .filterPatterns;
+/** Neither SDK retries this status. */
+const KILLED = awsError('InvocationKilled', 418);
+
+export class Lambdas {
+  readonly database = new Database();
+  readonly queues = new Queues(PLANS.flatMap(({ queues }) => queues));
+  /** Every call that a function has made. */
+  readonly calls: Call[] = [];
+  /** Parsed log and metric lines. */
+  readonly logs: any[] = [];
+  /** What was published on the bus. */
+  readonly events: any[] = [];
+  /** Secrets Manager, by name. */
+  readonly secrets = new Map<string, string>();
+  readonly interceptors: Interceptor[] = [];
+  /** Calls beyond a function's role or RBAC, and overlapping steps. Any entry fails the scenario. */
+  readonly violations: string[] = [];
+  killer: Killer | undefined;
+  kills = 0;
+  /** With more than one, a queue's messages run in separate invocations, side by side with intake. */
+  workers = 1;
+  streamIsStopped = false;
+  /** Replaces each function's own Kubernetes user; its refusals are then expected. */
+  kubeUser: string | undefined;
+  readonly #plane: Plane;
+  readonly #running: { name: string; isKilled: boolean }[] = [];
+  #callsInFlight = 0;
+  #streamPosition = 0;
+  #streamRetryAt = 0;
+
+  constructor(plane: Plane) {
+    this.#plane = plane;
+    plane.gateway.handle = (call) => this.#handle(call);
+  }
+
+  /** Runs one round of whatever is due now. False if nothing is. */
+  async pump(): Promise<boolean> {
+    const due = PLANS.flatMap((plan) =>
+      plan.queues.map((queue) => ({ plan, queue, oldest: this.queues.visible(queue)[0] })),
+    )
+      .filter(({ oldest }) => oldest)
+      .toSorted((a, b) => a.oldest.visibleAt - b.oldest.visibleAt);
+    const others = due.filter(({ plan }) => plan.name !== 'intake');
+    const commands = due.filter(({ plan }) => plan.name === 'intake');
+    const chosen = this.workers > 1 ? [...commands, ...others.slice(0, 1)] : [...commands, ...others].slice(0, 1);
+    const deliveries = chosen.flatMap(({ plan, queue }) =>
+      Array.from({ length: this.workers }, () =>
+        this.queues.receive(queue, this.workers > 1 ? 1 : plan.batchSize, 6 * plan.timeoutSeconds),
+      )
+        .filter((batch) => batch.length > 0)
+        .map((batch) => this.#deliver(plan.name, batch)),
+    );
+    await Promise.all(deliveries);
+    return chosen.length > 0 || this.#deliverStream();
+  }
+
+  async invoke(name: string, event: unknown): Promise<{ failed: string[] | 'all'; isKilled: boolean }> {
+    const { handler } = await import(`../../functions/${name}.ts`);
+    const invocation = { name, isKilled: false };
+    if (this.#running.push(invocation) === 1) this.#captureLogs();
+    const failed = await handler(
+      event,
+      lambdaContext(`${STACK}-${name}`, PLANS.find((plan) => plan.name === name)?.timeoutSeconds ?? 60),
+    ).then(
+      (response) => response?.batchItemFailures?.map(({ itemIdentifier }) => itemIdentifier) ?? [],
+      (error) => (this.logs.push({ level: 'ERROR', message: `${name} threw`, error: String(error) }), 'all'),
+    );
+    // Calls that it left behind must not be taken for the next invocation's.
+    if (invocation.isKilled) await sleep(3);
+    while (this.#running.length === 1 && this.#callsInFlight > 0) await sleep(1);
+    this.#running.splice(this.#running.indexOf(invocation), 1);
+    if (this.#running.length === 0) this.#releaseLogs();
+    return { failed: invocation.isKilled ? 'all' : failed, isKilled: invocation.isKilled };
+  }
+
+  async #deliver(name: string, batch: Message[]) {
+    const Records = batch.map(({ id, queue, body, group, sender, receives }) =>
+      sqsRecord(resolve(queueArn(queue)), {
+        MessageId: id,
+        Body: body,
+        Attributes: { SenderId: sender, MessageGroupId: group, ApproximateReceiveCount: String(receives) },
+      }),
+    );
+    const { failed, isKilled } = await this.invoke(name, { Records });
+    if (failed !== 'all') this.queues.delete(batch.filter(({ id }) => !failed.includes(id)));
+    if (!isKilled || !this.killer?.compressesTime) return;
+    for (const message of batch) {
+      Object.assign(message, { visibleAt: Date.now(), receives: 0 });
+      if (!isStepQueue(message.queue)) continue;
+      const set = { leaseUntil: 0, unreleased: 0, attempts: 0 };
+      await this.database.table.update(itemKeys.schedule(JSON.parse(message.body).key), {
+        set,
+        when: 'attribute_exists(#leaseUntil)',
+      });
+    }
+  }
+
+  async #deliverStream(): Promise<boolean> {
+    const { stream } = this.database;
+    if (this.streamIsStopped || this.#streamRetryAt > Date.now()) return false;
+    const page = stream.slice(this.#streamPosition, this.#streamPosition + 100);
+    const Records = page.filter((record) => STREAM_FILTERS.some((pattern) => matchesFilter(pattern, record)));
+    const { failed, isKilled } =
+      Records.length > 0 ? await this.invoke('publish-transitions', { Records }) : { failed: [], isKilled: false };
+    if (failed !== 'all') this.#streamPosition = Math.min(this.#streamPosition + page.length, ...failed.map(Number));
+    if (failed.length > 0 && !isKilled) this.#streamRetryAt = Date.now() + 1000;
+    return page.length > 0;
+  }
+
+  async #handle(call: Call): Promise<Answer> {
+    const isAssumedRole = call.accessKey?.startsWith('ASIA');
+    const isFunction =
+      call.accessKey === undefined || call.accessKey === FUNCTION_KEY || (isAssumedRole && this.#running.length > 0);
+    this.#callsInFlight += 1;
+    try {
+      return isFunction ? await this.#handleFromFunction(call) : await this.#intercept(call);
+    } catch (error) {
+      this.violations.push(`the harness failed on ${call.service} ${call.operation} ${call.path}: ${String(error)}`);
+      return 'drop';
+    } finally {
+      this.#callsInFlight -= 1;
+    }
+  }
+
+  async #handleFromFunction(call: Call): Promise<Answer> {
+    const allowed = ({ name }) => roleAllows(ROLES[logicalId(name, 'Role')], call);
+    const invocation =
+      this.#running.find((running) =>
+        call.accessKey === FUNCTION_KEY ? allowed(running) : running.name !== 'intake',
+      ) ?? this.#running[0];
+    if (!invocation || invocation.isKilled) return KILLED;
+    call.caller = invocation.name;
+    if (call.accessKey === FUNCTION_KEY && !allowed(invocation)) {
+      this.violations.push(
+        `the role of ${call.caller} does not allow ${call.service}:${call.operation} ${call.body.slice(0, 150)}`,
+      );
+      return awsError('AccessDeniedException', 403);
+    }
+
+    const kill = this.killer?.at(call, this.calls.length);
+    this.calls.push(call);
+    if (!kill) return this.#intercept(call);
+    invocation.isKilled = true;
+    this.kills += 1;
+    if (kill === 'after') await this.#intercept(call);
+    return KILLED;
+  }
+
+  async #intercept(call: Call): Promise<Answer> {
+    for (const interceptor of this.interceptors) {
+      const answer = await interceptor(call, () => this.#forward(call));
+      if (answer) return answer;
+    }
+    return this.#forward(call);
+  }
+
+  async #forward(call: Call): Promise<Answer> {
+    const { gateway } = this.#plane;
+    switch (call.service) {
+      case 'dynamodb':
+        return this.database.answer(call, gateway);
+      case 'sqs':
+        return this.queues.answer(call);
+      case 'events': {
+        const { Entries } = JSON.parse(call.body);
+        this.events.push(
+          ...Entries.map(({ Source, DetailType, Detail }) => ({
+            source: Source,
+            'detail-type': DetailType,
+            detail: JSON.parse(Detail),
+          })),
+        );
+        return json({ FailedEntryCount: 0, Entries: Entries.map(() => ({ EventId: 'published' })) });
+      }
+      case 'secretsmanager': {
+        const SecretString = this.secrets.get(JSON.parse(call.body).SecretId);
+        return SecretString === undefined ? awsError('ResourceNotFoundException') : json({ SecretString });
+      }
+      case 'google':
+        // Only sign-in; a scenario intercepts the APIs that it needs.
+        if (call.path === '/google/sts/v1/token')
+          return json({ access_token: 'federated-token', token_type: 'Bearer', expires_in: 3600 });
+        if (call.path.endsWith(':generateAccessToken'))
+          return json({
+            accessToken: 'impersonated-token',
+            expireTime: new Date(Date.now() + 3_600_000).toISOString(),
+          });
+        return json({ error: { message: 'not found' } }, 404);
+      case 'kube': {
+        const reply = await gateway.forwardToKube(call, this.kubeUser ?? call.caller ?? '');
+        if (reply.status === 403 && !this.kubeUser && /User .* cannot/.test(reply.body))
+          this.violations.push(`undeclared RBAC: ${JSON.parse(reply.body).message}`);
+        return reply;
+      }
+      default:
+        return gateway.forward(call, await this.#plane.motoUrl());
+    }
+  }
+
+  #releaseLogs = () => {};
+
+  #captureLogs() {
+    const originals = [process.stdout, process.stderr].map((stream) => {
+      const write = Reflect.get(stream, 'write');
+      stream.write = (chunk: any, ...rest: any[]) =>
+        String(chunk).startsWith('{"')
+          ? this.logs.push(JSON.parse(chunk)) > 0
+          : Reflect.apply(write, stream, [chunk, ...rest]);
+      return () => (stream.write = write);
+    });
+    this.#releaseLogs = () => originals.forEach((restore) => restore());
+  }
+}

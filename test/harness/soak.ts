@@ -1,0 +1,14 @@
+import { hashOf } from '../../lib/api/hash.ts';
+
+export const IS_SOAK = process.env.LULLPLANE_TEST_MODE === 'soak';
+
+/** Fixed in `npm test`, and new for every soak unless given. */
+export const SEED = Number(process.env.SEED ?? (IS_SOAK ? Math.floor(Math.random() * 1e9) : 1));
+
+/** The thorough crash mode's time for one kind. */
+export const SOAK_SECONDS = Number(process.env.SOAK_SECONDS ?? 600);
+
+export function seededRandom(seed: number): () => number {
+  let draws = 0;
+  return () => Number.parseInt(hashOf([seed, draws++], 12), 16) / 16 ** 12;
+}

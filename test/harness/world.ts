@@ -1,0 +1,268 @@
+// One scenario's stack and cluster: the real handlers and the real API server, on a clock that the test moves.
+import { join } from 'node:path';
+import { expect, vi } from 'vitest';
+import { emulatorSettings } from '../../infra/sandbox/aws/moto.ts';
+import { kubeconfigFor } from '../../infra/sandbox/cluster/control-plane.ts';
+import type { Crd } from '../../infra/sandbox/cluster/crds.ts';
+import { addNode } from '../../infra/sandbox/cluster/nodes.ts';
+import { SimulatedCluster } from '../../infra/sandbox/cluster/simulated-cluster.ts';
+import { NODES, STACK } from '../../infra/sandbox/sandbox.ts';
+import { createStandIns, type StandIns } from '../../infra/sandbox/stand-ins/index.ts';
+import { conditionOf, keyOf } from '../../lib/api/resource.ts';
+import { clusterSecretName } from '../../lib/api/stack.ts';
+import { Lullplane, parseStreamRecord, type Target, type Transition } from '../../lib/client/index.ts';
+import { Namespaces } from '../../lib/kube/builtin.ts';
+import type { Kube } from '../../lib/kube/kube.ts';
+import { Lambdas } from './lambdas.ts';
+import { type Plane, sharedPlane } from './plane.ts';
+import { Settler } from './settle.ts';
+
+export const CLUSTER = 'test';
+
+export interface WorldOptions {
+  /** Merged into the spec of the Cluster "test". */
+  cluster?: object;
+  /** Three, worker-a to worker-c, by default. */
+  nodes?: string[];
+  /** Besides "default". */
+  namespaces?: string[];
+  /** Changes the list of CRDs, which starts as the stand-ins' own. Of two with one name, the later counts. */
+  crds?: (standard: Crd[]) => Crd[];
+}
+
+const SWEEP_MS = 60_000;
+const MAX_ROUNDS_PER_INSTANT = 20_000;
+
+export class World {
+  readonly plane: Plane;
+  readonly lambdas: Lambdas;
+  /** As cluster admin. */
+  readonly kube: Kube;
+  readonly cluster: SimulatedCluster;
+  readonly standIns: StandIns;
+  /** For a test's own AWS clients. */
+  readonly aws: ReturnType<typeof emulatorSettings>;
+  /** Use it to read; its waiting calls would wait for ever, as nothing runs unless the world is driven. */
+  readonly client: Lullplane;
+  /** Run before every move of the clock: for invariants, and for events that must happen meanwhile. */
+  readonly watchers: (() => unknown)[] = [];
+  crds: Crd[] = [];
+  /** While false, connections to the API server break. */
+  clusterIsUp = true;
+  readonly #settler: Settler;
+  #commands = 0;
+  #nextSweep = Date.now() + SWEEP_MS;
+
+  static async start({
+    cluster,
+    nodes = NODES,
+    namespaces = [],
+    crds = (standard) => standard,
+  }: WorldOptions = {}): Promise<World> {
+    const plane = await sharedPlane();
+    await plane.reset();
+    vi.setSystemTime(vi.getRealSystemTime());
+    const world = new World(plane);
+    const standard = world.cluster.standIns.flatMap((standIn) => standIn.crds ?? []);
+    await Promise.all([
+      world.lambdas.database.start(),
+      world.setCrds(crds(standard)),
+      ...namespaces.map((name) => world.kube.create(Namespaces, { metadata: { name } })),
+      ...nodes.map((name) => addNode(world.kube, name)),
+    ]);
+    world.lambdas.secrets.set(
+      clusterSecretName(STACK, CLUSTER),
+      kubeconfigFor(plane.gateway.kubeUrl, plane.tls.cert, 'the-cluster-token'),
+    );
+    await world.untilReady(
+      await world.apply({
+        kind: 'Cluster',
+        metadata: { name: CLUSTER },
+        spec: { connection: { kubeconfigSecret: CLUSTER }, ...cluster },
+      }),
+    );
+    await world.drain();
+    world.lambdas.calls.length = 0;
+    return world;
+  }
+
+  constructor(plane: Plane) {
+    this.plane = plane;
+    this.kube = plane.kube;
+    this.lambdas = new Lambdas(plane);
+    this.lambdas.interceptors.push(({ service }) => (service === 'kube' && !this.clusterIsUp ? 'drop' : undefined));
+    this.aws = emulatorSettings(plane.gateway.awsUrl, 'TESTER');
+    this.client = this.clientAs('TESTER');
+    this.cluster = new SimulatedCluster(plane.kube, this.aws, join(plane.directory, 'nodes'));
+    this.standIns = createStandIns(this.cluster);
+    this.cluster.standIns.push(...Object.values(this.standIns));
+    plane.network.cluster = this.cluster;
+    this.#settler = new Settler(plane, this.cluster);
+  }
+
+  /** Its commands carry `sender` as their SQS sender id. */
+  clientAs(sender: string): Lullplane {
+    const url = (queue) => `${this.plane.gateway.awsUrl}/queue/${STACK}-${queue}`;
+    const outputs: any = { TableName: STACK, CommandQueueUrl: url('commands.fifo'), AdminQueueUrl: url('admin.fifo') };
+    return new Lullplane(outputs, {
+      stack: STACK,
+      cluster: CLUSTER,
+      aws: emulatorSettings(this.plane.gateway.awsUrl, sender),
+    });
+  }
+
+  async setCrds(crds: Crd[]) {
+    this.crds = [...new Map(crds.map((crd) => [crd.metadata.name, crd])).values()];
+    await this.plane.setCrds(this.crds);
+  }
+
+  /** Sends a command and runs until it has an outcome, which may be a rejection. */
+  async command(draft: any, sender?: string): Promise<any> {
+    const [sent] = await (sender ? this.clientAs(sender) : this.client).send([
+      { id: `command-${(this.#commands += 1)}`, ...draft },
+    ]);
+    const outcomeOf = async (id) =>
+      this.client.outcome(id).then((outcome) => (outcome?.digest === sent.digest ? outcome : undefined));
+    return this.until(async () => (await outcomeOf(sent.id)) ?? outcomeOf(sent.messageId), {
+      what: `the outcome of ${sent.id}`,
+    });
+  }
+
+  /** These three throw on a rejection, and return the resource's reference. */
+  apply = (manifest: any) => this.#accepted({ action: 'apply', manifest });
+  patch = (target: Target, patch: object) => this.#accepted({ action: 'patch', ...this.client.resolve(target), patch });
+  /** `delete`, `reconcile` or `retry`. */
+  tell = (action: string, target: Target, extra = {}) =>
+    this.#accepted({ action, ...this.client.resolve(target), ...extra });
+
+  get = (target: Target): Promise<any> => this.client.get(target);
+
+  /** The resource's transitions so far, straight from the stream. */
+  transitions(target: Target): Transition[] {
+    const key = keyOf(this.client.resolve(target));
+    return this.lambdas.database.stream.filter(({ dynamodb }) => dynamodb.Keys.pk.S === key).flatMap(parseStreamRecord);
+  }
+
+  /** Writes to the Kubernetes API since the scenario began, or since `calls` was emptied. */
+  kubeWrites = () =>
+    this.lambdas.calls
+      .filter(({ service, writes }) => service === 'kube' && writes)
+      .map(({ method, path }) => `${method} ${path.split('?')[0]}`);
+
+  /** The sum of a metric. */
+  metric = (name: string): number =>
+    this.lambdas.logs.flatMap((line) => (line._aws ? (line[name] ?? []) : [])).reduce((sum, value) => sum + value, 0);
+
+  /** Runs until the resource, at its current generation, satisfies `holds`. */
+  untilResource(
+    target: Target,
+    holds: (resource: any) => unknown,
+    options: { seconds?: number; what?: string } = {},
+  ): Promise<any> {
+    const check = async () => {
+      const resource = await this.get(target);
+      return (
+        resource?.status.observedGeneration === resource?.metadata.generation && resource && holds(resource) && resource
+      );
+    };
+    return this.until(check, { what: String(holds), ...options, target });
+  }
+
+  untilReady = (target: Target, options = {}) =>
+    this.untilResource(target, ({ status }) => conditionOf(status, 'Ready')?.status === 'True', {
+      what: 'Ready',
+      ...options,
+    });
+  untilPhase = (target: Target, phase: string, options = {}) =>
+    this.untilResource(target, ({ status }) => status.phase === phase, { what: `phase ${phase}`, ...options });
+  /** The reason of the Ready condition. */
+  untilReason = (target: Target, reason: string, options = {}) =>
+    this.untilResource(target, ({ status }) => conditionOf(status, 'Ready')?.reason === reason, {
+      what: `reason ${reason}`,
+      ...options,
+    });
+  untilGone = (target: Target, options = {}) =>
+    this.until(async () => !(await this.get(target)), { what: 'deletion', ...options, target });
+
+  /** Runs until `check` returns something, and returns that. `seconds` bounds the harness's clock, not real time. */
+  async until<T>(
+    check: () => T | Promise<T>,
+    { seconds = 3600, what = String(check), target }: { seconds?: number; what?: string; target?: Target } = {},
+  ): Promise<NonNullable<T>> {
+    const deadline = Date.now() + seconds * 1000;
+    for (let rounds = 0; rounds < MAX_ROUNDS_PER_INSTANT; rounds += 1) {
+      const found = await check();
+      if (found) return found;
+      this.#throwOnViolation();
+      if (await this.lambdas.pump()) continue;
+      if (Date.now() >= deadline) break;
+      await this.#moveClock(deadline);
+      rounds = 0;
+    }
+    const status = target && JSON.stringify((await this.get(target))?.status, undefined, 1);
+    const warnings = this.lambdas.logs
+      .filter(({ level }) => level === 'WARN' || level === 'ERROR')
+      .slice(-3)
+      .map(({ message, error }) => `${message}: ${JSON.stringify(error)}`);
+    throw new Error([`still waiting after ${seconds} s for ${what}`, status, ...warnings].filter(Boolean).join('\n'));
+  }
+
+  /** Lets so much time pass, running everything that falls due. */
+  async advance(seconds: number) {
+    const end = Date.now() + seconds * 1000;
+    await this.until(() => Date.now() >= end, { seconds });
+    await this.drain();
+  }
+
+  /** Runs everything that is due now. */
+  async drain() {
+    while (await this.lambdas.pump()) this.#throwOnViolation();
+  }
+
+  /** Lets the real controllers and the stand-ins catch up, without moving the clock. */
+  settle = () => this.#settler.settle();
+
+  /** What every scenario must leave true. */
+  async verify() {
+    await this.drain();
+    this.#throwOnViolation();
+    expect(this.lambdas.queues.deadLetters).toEqual([]);
+    for (const [uid, transitions] of Map.groupBy(
+      this.lambdas.database.stream.flatMap(parseStreamRecord),
+      (transition) => transition.uid,
+    )) {
+      const first = transitions[0].sequence;
+      expect(
+        transitions.map(({ sequence }) => sequence),
+        `the sequence of ${uid}`,
+      ).toEqual(transitions.map((_, index) => first + index));
+    }
+  }
+
+  stop() {
+    this.cluster.stop();
+    this.lambdas.database.stop();
+    vi.useRealTimers();
+  }
+
+  async #accepted(draft) {
+    const outcome = await this.command(draft);
+    if (outcome.result === 'Rejected') throw new Error(`rejected: ${JSON.stringify(outcome.problems)}`);
+    return outcome.resource;
+  }
+
+  async #moveClock(limit: number) {
+    await this.settle();
+    for (const watcher of this.watchers) await watcher();
+    vi.setSystemTime(Math.min(limit, this.#nextSweep, this.lambdas.queues.nextVisibleAt()));
+    await this.settle();
+    if (Date.now() < this.#nextSweep) return;
+    this.#nextSweep = Date.now() + SWEEP_MS;
+    await this.lambdas.invoke('sweep', {});
+  }
+
+  #throwOnViolation() {
+    const found = [...this.lambdas.violations, ...this.cluster.standIns.flatMap(({ violations = [] }) => violations)];
+    if (found.length > 0) throw new Error([...new Set(found)].join('\n'));
+  }
+}

@@ -1,0 +1,22 @@
+import { defineConfig } from 'vitest/config';
+
+const MINUTE = 60_000;
+
+const INCLUDE: Record<string, string[]> = {
+  soak: ['test/soak/**/*.test.ts', 'test/scenario/**/crash.test.ts', 'test/scenario/**/sequences.test.ts'],
+  node: ['test/node/**/*.test.ts'],
+  test: ['test/{unit,scenario,e2e}/**/*.test.ts'],
+};
+
+export default defineConfig(({ mode }) => ({
+  test: {
+    include: INCLUDE[mode],
+    setupFiles: ['test/harness/setup.ts'],
+    // Each worker starts one control plane, and keeps it for all its files.
+    isolate: false,
+    maxWorkers: 2,
+    testTimeout: (mode === 'soak' ? 20 : 4) * MINUTE,
+    hookTimeout: 4 * MINUTE,
+    env: { LULLPLANE_TEST_MODE: mode },
+  },
+}));
