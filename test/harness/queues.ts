@@ -55,7 +55,7 @@ export class Queues {
     this.#sent.set(queue, (this.#sent.get(queue) ?? 0) + 1);
     const id = `${queue}-${this.#sent.get(queue)}`;
     for (const [copy, extra] of (isStepQueue(queue) ? this.stepDelivery(sender) : [0]).entries()) {
-      const visibleAt = Date.now() + (delaySeconds + extra) * 1000;
+      const visibleAt = Date.now() + Math.round((delaySeconds + extra) * 1000);
       this.messages.push({
         id: copy ? `${id}-copy-${copy}` : id,
         queue,

@@ -189,7 +189,7 @@ export class World {
     check: () => T | Promise<T>,
     { seconds = 3600, what = String(check), target }: { seconds?: number; what?: string; target?: Target } = {},
   ): Promise<NonNullable<T>> {
-    const deadline = Date.now() + seconds * 1000;
+    const deadline = Date.now() + Math.round(seconds * 1000);
     for (let rounds = 0; rounds < MAX_ROUNDS_PER_INSTANT; rounds += 1) {
       const found = await check();
       if (found) return found;
@@ -209,7 +209,7 @@ export class World {
 
   /** Lets so much time pass, running everything that falls due. */
   async advance(seconds: number) {
-    const end = Date.now() + seconds * 1000;
+    const end = Date.now() + Math.round(seconds * 1000);
     await this.until(() => Date.now() >= end, { seconds });
     await this.drain();
   }
