@@ -1,5 +1,6 @@
 import type { RequestOptions } from 'node:https';
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
+import { formatKubeconfig } from '../../lib/cluster/kubeconfig.ts';
 
 /** The functions refuse kubeconfigs that run commands or read files, so the sandbox does that here, and embeds the result. */
 export async function embedCredentials(file: string): Promise<{ kubeconfig: string; host: string }> {
@@ -12,15 +13,13 @@ export async function embedCredentials(file: string): Promise<{ kubeconfig: stri
 
   const encoded = (pem: unknown) =>
     typeof pem === 'string' || Buffer.isBuffer(pem) ? Buffer.from(pem).toString('base64') : undefined;
-  const embedded = new KubeConfig();
-  embedded.loadFromClusterAndUser(
-    { ...cluster, caFile: undefined, caData: encoded(options.ca) },
-    {
-      name: 'user',
+  const kubeconfig = formatKubeconfig({
+    cluster: { ...cluster, caData: encoded(options.ca) },
+    user: {
       token: options.headers.Authorization?.replace('Bearer ', ''),
       certData: encoded(options.cert),
       keyData: encoded(options.key),
     },
-  );
-  return { kubeconfig: embedded.exportConfig(), host: new URL(cluster.proxyUrl ?? cluster.server).hostname };
+  });
+  return { kubeconfig, host: new URL(cluster.proxyUrl ?? cluster.server).hostname };
 }

@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { closeSync, openSync, readFileSync } from 'node:fs';
+import { closeSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { type AddressInfo, createServer, type Server } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -23,12 +23,14 @@ export interface Started {
 export class Processes {
   readonly directory: string;
   readonly #children = new Set<ChildProcess>();
+  #isDisposed = false;
 
   constructor(directory: string) {
     this.directory = directory;
   }
 
   start(name: string, command: string[], env: NodeJS.ProcessEnv = {}): Started {
+    if (this.#isDisposed) throw new Error('the sandbox is ending');
     const logFile = join(this.directory, `${name}.log`);
     const log = openSync(logFile, 'a');
     const { PATH, HOME, LANG } = process.env;
@@ -57,10 +59,13 @@ export class Processes {
     };
   }
 
-  /** Removes the directory once this process is gone, whatever ends it. */
+  /** Removes the directory once this process is gone, whatever ends it, unless `dispose` has by then. */
   removeDirectoryOnExit(): void {
-    const script = 'read -r _; sleep 1; rm -rf "$1"';
-    const janitor = spawn('sh', ['-c', script, 'sh', this.directory], {
+    // The marker tells this directory from a successor of the same name.
+    const marker = `.owner-${process.pid}`;
+    writeFileSync(join(this.directory, marker), '');
+    const script = 'read -r _; sleep 1; [ -e "$1/$2" ] && rm -rf "$1"';
+    const janitor = spawn('sh', ['-c', script, 'sh', this.directory, marker], {
       stdio: ['pipe', 'ignore', 'ignore'],
       detached: true,
     });
@@ -70,6 +75,12 @@ export class Processes {
 
   async stopAll(): Promise<void> {
     await Promise.all([...this.#children].map((child) => this.#stop(child)));
+  }
+
+  async dispose(): Promise<void> {
+    this.#isDisposed = true;
+    await this.stopAll();
+    rmSync(this.directory, { recursive: true, force: true, maxRetries: 3 });
   }
 
   async #stop(child: ChildProcess): Promise<void> {

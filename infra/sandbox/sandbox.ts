@@ -1,5 +1,5 @@
 // The deployed stack on one machine.
-import { appendFileSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { extname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { inspect } from 'node:util';
@@ -9,6 +9,7 @@ import { rbacObjects, rulesOf } from '../../lib/cluster/rbac.ts';
 import { kinds } from '../../lib/kinds/index.ts';
 import type { Kube } from '../../lib/kube/kube.ts';
 import { objectType } from '../../lib/kube/types.ts';
+import { ROOT } from '../root.ts';
 import { scheduleResources } from '../stack/schedules.ts';
 import type { HostSettings } from './aws/host.ts';
 import { emulatorEnvironment, type EmulatorSettings, emulatorSettings, REGION, startMoto } from './aws/moto.ts';
@@ -30,12 +31,6 @@ const USER = 'lullplane';
 const TICK_MS = 150;
 const CREDENTIAL_REFRESH_MS = 5 * 60_000;
 
-/** This file runs from the sources in a checkout, and from dist/ in an installed package. */
-export const ROOT =
-  [resolve(import.meta.dirname, '../..'), resolve(import.meta.dirname, '../../..')].find((path) =>
-    existsSync(join(path, 'package.json')),
-  ) ?? '';
-
 export interface SandboxOptions {
   directory: string;
   /** A real cluster, instead of the simulated one. */
@@ -56,8 +51,10 @@ export interface Sandbox {
   stop(): Promise<void>;
 }
 
-export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
-  const processes = new Processes(options.directory);
+export async function startSandbox(
+  options: SandboxOptions,
+  processes = new Processes(options.directory),
+): Promise<Sandbox> {
   const stopping = new AbortController();
   const loops: Promise<void>[] = [];
   const repeat = (intervalMs: number, work: () => Promise<unknown>) => {

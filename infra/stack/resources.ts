@@ -23,6 +23,7 @@ export function serverlessResources(options: StackOptions): {
     CommandDeadLetterQueueUrl: { Ref: 'CommandsDeadFifoQueue' },
     AdminDeadLetterQueueUrl: { Ref: 'AdminDeadFifoQueue' },
     WorkDeadLetterQueueUrl: { Ref: 'WorkDeadQueue' },
+    StreamFailureQueueUrl: { Ref: 'StreamFailuresQueue' },
     ProducerPolicyArn: { Ref: 'ProducerPolicy' },
     ReaderPolicyArn: { Ref: 'ReaderPolicy' },
     AdminPolicyArn: { Ref: 'AdminPolicy' },

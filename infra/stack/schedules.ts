@@ -5,7 +5,7 @@ import { DnsLabel, DnsSubdomain } from '../../lib/api/kubernetes.ts';
 import { checkCommand } from '../../lib/api/command.ts';
 import { check, formatProblem, type Problem } from '../../lib/api/problems.ts';
 import { readDocuments } from '../../lib/client/documents.ts';
-import { checkRequest } from '../../lib/engine/intake/request.ts';
+import { checkRequest } from '../../lib/api/request.ts';
 import { arnOf, type CfnResources, logicalId, SCHEDULED_TIME } from './names.ts';
 
 const Schedule = z.strictObject({

@@ -18,6 +18,8 @@ export interface ItemKey {
 export const itemKeys = {
   resource: (key: string): ItemKey => ({ pk: key, sk: 'resource' }),
   schedule: (key: string): ItemKey => ({ pk: key, sk: 'schedule' }),
+  /** The last command that found nothing to change: it is newer than any that it passed, all the same. */
+  unchanged: (key: string): ItemKey => ({ pk: key, sk: 'unchanged' }),
   history: (key: string, uid: string, sequence: number): ItemKey => ({
     pk: key,
     sk: `history#${uid}#${String(sequence).padStart(10, '0')}`,

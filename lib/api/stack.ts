@@ -16,6 +16,7 @@ export interface StackOutputs {
   CommandDeadLetterQueueUrl: string;
   AdminDeadLetterQueueUrl: string;
   WorkDeadLetterQueueUrl: string;
+  StreamFailureQueueUrl: string;
   /** Comma-separated. */
   Kinds: string;
 }

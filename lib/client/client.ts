@@ -191,8 +191,8 @@ export class Lullplane {
     return this.#reader.details(refOfResource(resource), resource.metadata.uid);
   }
 
-  /** The outcome of the last command that changed a resource, and its generation now (0 if it is gone). */
-  async lastChange(target: Target): Promise<{ outcome?: Outcome; generation: number } | undefined> {
+  /** The outcome of the last command that set a resource's state, and its generation now (0 if it is gone). */
+  async lastChange(target: Target): Promise<{ outcome?: Outcome; generation: number }> {
     return this.#reader.lastChange(this.resolve(target));
   }
 

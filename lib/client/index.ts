@@ -12,6 +12,13 @@ export {
 } from '../api/resource.ts';
 export type { StackOutputs } from '../api/stack.ts';
 export { type ClientOptions, type CommandOptions, type ListOptions, Lullplane } from './client.ts';
+export {
+  type DeadLetter,
+  listDeadLetters,
+  type Redriven,
+  redriveDeadLetters,
+  type RedriveOptions,
+} from './dead-letters.ts';
 export { FileError, readDocuments, type SourceDocument } from './documents.ts';
 export { CommandRejected, LullplaneError, SendFailed, WaitFailed } from './errors.ts';
 export { type BusEvent, parseBusEvent, parseStreamRecord } from './events.ts';

@@ -76,10 +76,18 @@ export class Reader {
     return [...incarnations.values()].toSorted((a, b) => (span(a) < span(b) ? -1 : 1)).flat();
   }
 
-  /** The last command that changed a resource, even a deleted one. */
-  async lastChange(ref: ResourceRef): Promise<{ outcome?: Outcome; generation: number } | undefined> {
-    const item = await this.#table.get<ResourceItem>(itemKeys.resource(keyOf(ref)));
-    return item && { outcome: lastCommandOf(item), generation: isLive(item) ? item.generation : 0 };
+  /** The last apply, patch, delete or retry of a resource, even a deleted one. */
+  async lastChange(ref: ResourceRef): Promise<{ outcome?: Outcome; generation: number }> {
+    const key = keyOf(ref);
+    const [item, unchanged] = await this.#table.getAll<[ResourceItem, ValueItem]>([
+      itemKeys.resource(key),
+      itemKeys.unchanged(key),
+    ]);
+    const [changed, passed] = [item && lastCommandOf(item), unchanged && (JSON.parse(unchanged.value) as Outcome)];
+    return {
+      outcome: passed && passed.time > (changed?.time ?? '') ? passed : changed,
+      generation: isLive(item) ? item.generation : 0,
+    };
   }
 
   async details(ref: ResourceRef, uid: string): Promise<Map<string, unknown>> {

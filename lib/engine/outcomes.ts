@@ -1,5 +1,5 @@
 import type { Outcome } from '../api/events.ts';
-import { expiryAfter, FORMAT, itemKeys, type ValueItem } from '../api/items.ts';
+import { expiryAfter, FORMAT, type ItemKey, itemKeys, type ValueItem } from '../api/items.ts';
 import { limits, retentionDays } from '../api/limits.ts';
 import type { Problem } from '../api/problems.ts';
 import { truncate } from '../api/values.ts';
@@ -17,14 +17,20 @@ export const rejected = (receipt: Receipt, problems: Problem[]): Outcome => ({
     .map(({ path, message }) => ({ path: truncate(path, 300), message: truncate(message, limits.messageCharacters) })),
 });
 
+const itemOf = (key: ItemKey, outcome: Outcome): ValueItem => ({
+  ...key,
+  format: FORMAT,
+  value: JSON.stringify(outcome),
+  ttl: expiryAfter(retentionDays.outcome),
+});
+
+export async function rememberUnchanged(key: string, outcome: Outcome): Promise<void> {
+  await table().put(itemOf(itemKeys.unchanged(key), outcome));
+}
+
 /** The first outcome of an id stands. */
 export async function storeOutcome(outcome: Outcome): Promise<void> {
-  const item: ValueItem = {
-    ...itemKeys.outcome(outcome.id),
-    format: FORMAT,
-    value: JSON.stringify(outcome),
-    ttl: expiryAfter(retentionDays.outcome),
-  };
+  const item = itemOf(itemKeys.outcome(outcome.id), outcome);
   if (!(await table().put(item, { when: 'attribute_not_exists(#pk)' }))) return;
   const { id: commandId, result, resource, problems } = outcome;
   logger.info('command answered', { commandId, result, resource, problems });

@@ -2,6 +2,7 @@
 import { generateKeyPairSync, randomUUID } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { formatKubeconfig } from '../../../lib/cluster/kubeconfig.ts';
 import { ServiceAccounts } from '../../../lib/kube/builtin.ts';
 import { Connection } from '../../../lib/kube/connection.ts';
 import { Kube } from '../../../lib/kube/kube.ts';
@@ -21,15 +22,9 @@ export interface ControlPlane {
 }
 
 export function kubeconfigFor(server: string, ca: string, token: string): string {
-  return JSON.stringify({
-    apiVersion: 'v1',
-    kind: 'Config',
-    clusters: [
-      { name: 'sandbox', cluster: { server, 'certificate-authority-data': Buffer.from(ca).toString('base64') } },
-    ],
-    users: [{ name: 'sandbox', user: { token } }],
-    contexts: [{ name: 'sandbox', context: { cluster: 'sandbox', user: 'sandbox' } }],
-    'current-context': 'sandbox',
+  return formatKubeconfig({
+    cluster: { server, caData: Buffer.from(ca).toString('base64'), skipTLSVerify: false },
+    user: { token },
   });
 }
 

@@ -17,7 +17,7 @@ import type { Problem } from '../../api/problems.ts';
 import { displayName, type Manifest, type Resource } from '../../api/resource.ts';
 import { accessProblems, admissionProblems } from '../../cluster/access.ts';
 import { BLANK_INCARNATION } from '../status-writer.ts';
-import type { Request } from './request.ts';
+import type { Request } from '../../api/request.ts';
 
 export interface Situation extends Request {
   sender: string;

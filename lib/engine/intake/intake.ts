@@ -21,12 +21,12 @@ import { ACTION_FUNCTION } from '../../api/stack.ts';
 import { isRecord, timestamp } from '../../api/values.ts';
 import type { ActionMessage } from '../actions/message.ts';
 import { sendTo, table } from '../backend.ts';
-import { type Receipt, rejected, storeOutcome } from '../outcomes.ts';
+import { type Receipt, rejected, rememberUnchanged, storeOutcome } from '../outcomes.ts';
 import { wake } from '../schedule.ts';
 import { type Decision, decide } from './decide.ts';
-import { openEnvelope } from './envelope.ts';
+import { openEnvelope } from '../../api/envelope.ts';
 import { problemsWithNeighbours } from './neighbours.ts';
-import { checkRequest, type Request } from './request.ts';
+import { checkRequest, type Request } from '../../api/request.ts';
 
 export interface Delivery {
   body: string;
@@ -105,7 +105,8 @@ async function carryOut(request: Request, receipt: Receipt, delivery: Delivery):
   };
   const after = decision.do === 'write' ? await writeSpec(key, stored, decision.changes, outcome) : item;
   if (decision.do === 'write' && !after) return false;
-  if (decision.do !== 'nothing' && after) await wake(key, dueStepOf(kind, after));
+  if (decision.do === 'nothing') await rememberUnchanged(key, outcome);
+  else if (after) await wake(key, dueStepOf(kind, after));
   return done(storeOutcome(outcome));
 }
 

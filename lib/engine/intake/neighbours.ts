@@ -5,7 +5,7 @@ import type { Problem } from '../../api/problems.ts';
 import { displayName, isTrue, keyOf, refOf, type Resource, SCHEDULE_LABEL } from '../../api/resource.ts';
 import { plural } from '../../api/values.ts';
 import { table } from '../backend.ts';
-import type { Request } from './request.ts';
+import type { Request } from '../../api/request.ts';
 
 export async function problemsWithNeighbours(request: Request, exists: boolean): Promise<Problem[]> {
   const { command, ref } = request;

@@ -1,10 +1,10 @@
 // Everything about a command that can be checked without reading the table.
-import type { Command, ScheduledRun } from '../../api/command.ts';
-import type { KindDefinition } from '../../api/kind.ts';
-import { checkKind, checkManifest } from '../../api/manifest.ts';
-import type { Checked } from '../../api/problems.ts';
-import { type Manifest, type ResourceRef, SCHEDULE_LABEL } from '../../api/resource.ts';
-import { isRecord, timestamp } from '../../api/values.ts';
+import type { Command, ScheduledRun } from './command.ts';
+import type { KindDefinition } from './kind.ts';
+import { checkKind, checkManifest } from './manifest.ts';
+import type { Checked } from './problems.ts';
+import { type Manifest, type ResourceRef, SCHEDULE_LABEL } from './resource.ts';
+import { isRecord, timestamp } from './values.ts';
 
 export interface Request {
   command: Command;

@@ -1,7 +1,7 @@
-import { limits } from '../../api/limits.ts';
-import { checkDepth } from '../../api/manifest.ts';
-import type { Checked } from '../../api/problems.ts';
-import { isRecord, messageOf } from '../../api/values.ts';
+import { limits } from './limits.ts';
+import { checkDepth } from './manifest.ts';
+import type { Checked } from './problems.ts';
+import { isRecord, messageOf } from './values.ts';
 
 /** A command may be indented, and escaped by a wrapper; a manifest's own limit applies afterwards. */
 const MAX_BODY_CHARACTERS = limits.manifestBytes * 6;

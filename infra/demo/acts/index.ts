@@ -1,0 +1,4 @@
+import type { Act } from '../act.ts';
+import { act as pull } from './image-list-pull-job.ts';
+
+export const ACTS: Act[] = [pull];

@@ -1,0 +1,124 @@
+// The commands that act on one named resource.
+import type { Command } from 'commander';
+import { unknownName } from '../../api/problems.ts';
+import { isRecord } from '../../api/values.ts';
+import { readDocuments } from '../../client/documents.ts';
+import { CommandRejected, LullplaneError } from '../../client/errors.ts';
+import { UsageError } from '../errors.ts';
+import { type FileFlags, readManifests } from '../files.ts';
+import { connect, fileOption, idOption, onRun, outputOption, parseCount, targetOf, timeoutOption } from '../options.ts';
+import { report, type WaitFlags } from '../outcomes.ts';
+import { getOrFail } from './reads.ts';
+
+export function addChangeCommands(program: Command): void {
+  const command = (usage: string, description: string) =>
+    program.command(usage).description(description).addOption(idOption()).addOption(outputOption());
+  const waiting = (usage: string, description: string) =>
+    command(usage, description).option('--wait', 'wait until it has taken effect').addOption(timeoutOption('1h'));
+
+  const patch = waiting('patch <kind> [name]', 'change fields with a JSON merge patch')
+    .requiredOption('-p, --patch <json>', 'such as \'{"spec":{"paused":true}}\'')
+    .option('--if-generation <n>', 'refuse unless the resource is at this generation', parseCount);
+  onRun<WaitFlags & { patch: string; ifGeneration?: number }>(patch, async (args, flags) => {
+    const [target, changes] = [targetOf(args, flags), parsePatch(flags.patch)];
+    const client = await connect(flags);
+    await report(client, [await client.patch(target, changes, flags)], flags);
+  });
+
+  const scale = waiting('scale <kind> [name] [service]', 'scale one service of a ServiceGroup').requiredOption(
+    '--replicas <n>',
+    'how many',
+    parseCount,
+  );
+  onRun<WaitFlags & { replicas: number }>(scale, async (args, flags) => {
+    const target = targetOf(args, flags);
+    const [service] = target.rest;
+    if (target.kind !== 'ServiceGroup' || !service)
+      throw new UsageError('usage: lullplane scale servicegroup NAME SERVICE --replicas N');
+    const client = await connect(flags);
+    const { metadata, spec } = await getOrFail(client, target);
+    const { services = [] } = spec as { services?: { name: string }[] };
+    const names = services.map(({ name }) => name);
+    if (!names.includes(service)) throw new LullplaneError(unknownName('service', service, names));
+    // A merge patch replaces a list whole, so it must not overwrite a change made since the read.
+    const scaled = services.map((entry) => (entry.name === service ? { ...entry, scale: flags.replicas } : entry));
+    await report(
+      client,
+      [await client.patch(target, { spec: { services: scaled } }, { id: flags.id, ifGeneration: metadata.generation })],
+      flags,
+    );
+  });
+
+  const remove = waiting('delete [kind] [names...]', 'clean up and forget resources')
+    .addOption(fileOption())
+    .option('--orphan', 'forget them, and leave their objects in the cluster');
+  onRun<WaitFlags & FileFlags & { orphan?: boolean }>(remove, async (args, flags) => {
+    if (args.length > 0 === (flags.filename !== undefined)) throw new UsageError('name either KIND NAME or -f FILE');
+    const named = args.length > 0 ? targetOf(args, flags) : undefined;
+    const targets = named
+      ? [named.name, ...named.rest].map((name) => ({ ...named, name }))
+      : (await readManifests(flags)).map(({ defaulted: { kind, metadata } }) => ({ kind, ...metadata }));
+    const client = await connect(flags);
+    const idOf = (index: number) => (flags.id && targets.length > 1 ? `${flags.id}-${index + 1}` : flags.id);
+    const outcomes = await client.execute(
+      targets.map((target, index) => ({
+        id: idOf(index),
+        action: 'delete',
+        ...client.resolve(target),
+        orphan: flags.orphan,
+      })),
+    );
+    await report(client, outcomes, flags);
+    const refused = outcomes.find(({ result }) => result === 'Rejected');
+    if (refused) throw new CommandRejected(refused);
+  });
+
+  onRun(command('reconcile <kind> [name]', 'look at a resource now, and repair any drift'), async (args, flags) => {
+    const target = targetOf(args, flags);
+    const client = await connect(flags);
+    await report(client, [await client.reconcile(target, flags)], flags);
+  });
+
+  onRun<WaitFlags>(waiting('retry <kind> [name]', 'try a failed resource again'), async (args, flags) => {
+    const target = targetOf(args, flags);
+    const client = await connect(flags);
+    await report(client, [await client.retry(target, flags)], flags);
+  });
+
+  const logs = program
+    .command('logs <kind> [name] [pod]')
+    .description("print the end of the log of one of a resource's pods")
+    .option('--pod <pod>', 'needed when there are several')
+    .option('-c, --container <name>', 'the first by default')
+    .option('--tail <lines>', '200 by default', parseCount)
+    .option('-p, --previous', "the container's previous run");
+  onRun<{ pod?: string; container?: string; tail?: number; previous?: boolean }>(logs, async (args, flags) => {
+    const target = targetOf(args, flags);
+    const { log } = await (
+      await connect(flags)
+    ).logs(target, { ...flags, pod: flags.pod ?? target.rest[0], tailLines: flags.tail });
+    console.log(log.replace(/\n$/, ''));
+  });
+
+  const killPod = program
+    .command('kill-pod <kind> [name] [pod]')
+    .description("delete one of a resource's pods")
+    .option('--pod <pod>', 'which')
+    .addOption(idOption());
+  onRun<{ pod?: string }>(killPod, async (args, flags) => {
+    const target = targetOf(args, flags);
+    const pod = flags.pod ?? target.rest[0];
+    if (!pod) throw new UsageError(`name the pod; "lullplane describe ${target.kind} ${target.name}" lists them`);
+    console.log(`pod/${(await (await connect(flags)).killPod(target, pod, flags)).pod} deleted`);
+  });
+}
+
+function parsePatch(text: string): Record<string, unknown> {
+  try {
+    const value = readDocuments(text, 'patch')[0]?.value;
+    if (isRecord(value) && !text.trimStart().startsWith('[')) return value;
+  } catch {
+    // Reported below.
+  }
+  throw new UsageError('-p takes a JSON merge patch, such as \'{"spec":{"paused":true}}\'');
+}

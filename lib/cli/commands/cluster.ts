@@ -1,0 +1,126 @@
+// Onboarding a cluster.
+import { readFile } from 'node:fs/promises';
+import { type Command, Option } from 'commander';
+import { stringify } from 'yaml';
+import { Provider } from '../../api/cluster.ts';
+import { formatProblem } from '../../api/problems.ts';
+import { storeKubeconfig } from '../../client/clusters.ts';
+import { validateManifest } from '../../client/validate.ts';
+import { formatKubeconfig, parseKubeconfig } from '../../cluster/kubeconfig.ts';
+import { rbacObjects, type RbacOptions, rulesOf } from '../../cluster/rbac.ts';
+import { kinds } from '../../kinds/index.ts';
+import { UsageError } from '../errors.ts';
+import { connect, kindNamed, onRun, parseList, timeoutOption } from '../options.ts';
+import { report, type WaitFlags } from '../outcomes.ts';
+
+interface AddFlags extends WaitFlags {
+  eks?: string;
+  region?: string;
+  roleArn?: string;
+  externalId?: string;
+  gke?: string;
+  dnsEndpoint?: boolean;
+  audience?: string;
+  googleServiceAccount?: string;
+  kubeconfig?: string;
+  proxyUrl?: string;
+  provider?: string;
+}
+
+interface RbacFlags {
+  kinds?: string[];
+  namespaces?: string[];
+  group: string;
+  user?: string;
+  serviceAccount?: string;
+}
+
+export function addClusterCommands(program: Command): void {
+  const cluster = program.command('cluster').description('onboard a cluster');
+
+  const rbac = cluster
+    .command('rbac')
+    .description('print the least RBAC that Lullplane needs, for kubectl apply')
+    .option('--kinds <kinds>', 'comma-separated; all by default', parseList)
+    .option('--namespaces <names>', 'comma-separated; all by default', parseList)
+    .option('--group <name>', "bind to this group, as named in an EKS access entry's kubernetesGroups", 'lullplane')
+    .addOption(
+      new Option('--user <name>', 'bind to this user, such as a Google service account').conflicts('serviceAccount'),
+    )
+    .option('--service-account <namespace/name>', 'bind to this Kubernetes service account');
+  onRun<RbacFlags>(rbac, async (_args, flags) => {
+    const chosen = flags.kinds ? ['Cluster', ...flags.kinds].map(kindNamed) : kinds;
+    const namespaces = flags.namespaces ?? (flags.namespace ? [flags.namespace] : undefined);
+    const objects = rbacObjects(chosen.flatMap(rulesOf), { subject: subjectOf(flags), namespaces });
+    console.log(
+      objects
+        .map((object) => stringify(object, { aliasDuplicateObjects: false }))
+        .join('---\n')
+        .trimEnd(),
+    );
+  });
+
+  const add = cluster
+    .command('add <name>')
+    .description('register a cluster, or change how a registered one is reached')
+    .option('--eks <name>', 'an EKS cluster')
+    .option('--region <region>', 'where the cluster is')
+    .option('--role-arn <arn>', 'for EKS in another account')
+    .option('--external-id <id>', "that role's external id")
+    .option('--gke <project/location/name>', 'a GKE cluster')
+    .option('--dns-endpoint', "use GKE's DNS endpoint")
+    .option('--audience <provider>', 'the workload identity pool provider, //iam.googleapis.com/…')
+    .option('--google-service-account <email>', 'a service account to impersonate')
+    .option('--kubeconfig <file>', "any cluster: the file's current context is stored in Secrets Manager")
+    .option('--proxy-url <url>', 'a proxy in front of the API server')
+    .addOption(new Option('--provider <type>', 'where it runs').choices(Provider.shape.type.options))
+    .option('--no-wait', 'do not wait until it answers')
+    .addOption(timeoutOption('60s'));
+  onRun<AddFlags>(add, async ([name = ''], flags) => {
+    const spec = specOf(name, flags);
+    const manifest = { kind: 'Cluster', metadata: { name }, spec };
+    const { problems } = validateManifest(JSON.parse(JSON.stringify(manifest)));
+    if (problems) throw new UsageError(problems.map(formatProblem).join('; '));
+    // Only the current context, so that no other cluster's credential leaves this machine.
+    const kubeconfig = flags.kubeconfig && formatKubeconfig(parseKubeconfig(await readFile(flags.kubeconfig, 'utf8')));
+
+    const client = await connect(flags);
+    if (kubeconfig) await storeKubeconfig(client, name, kubeconfig);
+    const target = { kind: 'Cluster', name };
+    // A patch keeps an existing Cluster's access rules, policy and settings.
+    const outcome = (await client.get(target))
+      ? await client.patch(target, { spec: { ...spec, provider: flags.provider && spec.provider } })
+      : await client.apply(manifest as never, { ifGeneration: 0 });
+    if (outcome.result === 'Unchanged') await client.reconcile(target);
+    await report(client, [outcome], flags);
+  });
+}
+
+function subjectOf({ group, user, serviceAccount }: RbacFlags): RbacOptions['subject'] {
+  if (user) return { kind: 'User', name: user };
+  if (!serviceAccount) return { kind: 'Group', name: group };
+  const [namespace, name] = serviceAccount.split('/');
+  if (!namespace || !name) throw new UsageError('--service-account takes namespace/name');
+  return { kind: 'ServiceAccount', namespace, name };
+}
+
+/** `null` stands for absent, and in a patch removes the earlier way in. */
+function specOf(name: string, flags: AddFlags) {
+  const { eks, gke, kubeconfig, region, audience } = flags;
+  if ([eks, gke, kubeconfig].filter(Boolean).length !== 1)
+    throw new UsageError('give exactly one of --eks, --gke and --kubeconfig');
+  if (eks && !region) throw new UsageError('--eks needs --region');
+  if (gke && !audience) throw new UsageError('--gke needs --audience');
+  const [project, location, gkeName] = gke?.split('/') ?? [];
+  const type = flags.provider ?? (eks && 'eks') ?? (gke && 'gke');
+  return {
+    connection: {
+      eks: eks ? { name: eks, region, roleArn: flags.roleArn ?? null, externalId: flags.externalId ?? null } : null,
+      gke: gke ? { project, location, name: gkeName, dnsEndpoint: flags.dnsEndpoint ?? false } : null,
+      kubeconfigSecret: kubeconfig ? name : null,
+      proxyUrl: flags.proxyUrl ?? null,
+    },
+    googleIdentity: audience && { audience, serviceAccount: flags.googleServiceAccount ?? null },
+    provider: type && { type, region },
+  };
+}

@@ -1,0 +1,79 @@
+// The commands that read manifest files: validate, apply and diff.
+import type { Command } from 'commander';
+import { type Change, PreviewAnswer } from '../../api/answers.ts';
+import type { Outcome } from '../../api/events.ts';
+import { displayName } from '../../api/resource.ts';
+import type { Lullplane } from '../../client/client.ts';
+import { Reported } from '../errors.ts';
+import { type FileFlags, type ManifestSource, printProblems, readManifests } from '../files.ts';
+import { connect, fileOption, type Flags, idOption, onRun, outputOption, timeoutOption } from '../options.ts';
+import { report, type WaitFlags } from '../outcomes.ts';
+import { printable, printData, shortName } from '../print.ts';
+
+export function addManifestCommands(program: Command): void {
+  const withFiles = (name: string, description: string) =>
+    program
+      .command(name)
+      .description(description)
+      .addOption(fileOption().makeOptionMandatory())
+      .option('-R, --recursive', 'read directories recursively')
+      .addOption(outputOption());
+
+  onRun<FileFlags>(withFiles('validate', 'check manifests, offline'), async (_args, flags) => {
+    const manifests = (await readManifests(flags)).map(({ defaulted }) => defaulted);
+    if (!printData(manifests, flags.output))
+      for (const { kind, metadata } of manifests) console.log(`${shortName({ kind, ...metadata })} is valid`);
+  });
+
+  const apply = withFiles('apply', 'create or replace resources')
+    .option('--wait', 'wait until they are ready')
+    .addOption(timeoutOption('1h'))
+    .addOption(idOption());
+  onRun<FileFlags & WaitFlags>(apply, async (_args, flags) => {
+    const sources = await readManifests(flags);
+    const client = await connect(flags);
+    const outcomes = await submit(client, sources, flags);
+    await report(client, outcomes, flags);
+    if (outcomes.some(({ result }) => result === 'Rejected')) throw new Reported();
+  });
+
+  onRun<FileFlags>(withFiles('diff', 'show what apply would change; exits 1 if anything'), async (_args, flags) => {
+    const sources = await readManifests(flags);
+    const outcomes = await submit(await connect(flags), sources, flags, true);
+    const answers = outcomes
+      .filter(({ result }) => result === 'Answered')
+      .map(({ answer }) => PreviewAnswer.parse(answer));
+    const changes = answers.flatMap(({ resource, objects }) => [...(resource ? [resource] : []), ...objects]);
+    if (!printData(changes, flags.output)) changes.forEach(printChange);
+    if (changes.length > 0 || answers.length < outcomes.length) throw new Reported();
+  });
+}
+
+/** Clusters go first: they travel on another queue, and the rest may need them. */
+async function submit(client: Lullplane, sources: ManifestSource[], { id }: Flags, preview?: true): Promise<Outcome[]> {
+  for (const { defaulted } of sources) client.resolve({ kind: defaulted.kind, ...defaulted.metadata });
+  const idOf = (source: ManifestSource) => (id && sources.length > 1 ? `${id}-${sources.indexOf(source) + 1}` : id);
+  const { clusters = [], others = [] } = Object.groupBy(sources, ({ defaulted }) =>
+    defaulted.kind === 'Cluster' ? 'clusters' : 'others',
+  );
+  const outcomes: Outcome[] = [];
+  for (const group of [clusters, others]) {
+    const answered = await client.execute(
+      group.map((source) => ({ id: idOf(source), action: 'apply', manifest: source.value, preview })),
+    );
+    for (const [index, source] of group.entries()) printProblems(source, answered[index]?.problems ?? []);
+    outcomes.push(...answered);
+  }
+  return outcomes;
+}
+
+const SIGNS = { create: '+', change: '~', delete: '-', conflict: '!' };
+
+function printChange(change: Change): void {
+  const { action, fields = [], note } = change;
+  console.log(printable(`${SIGNS[action]} ${displayName(change)}${note ? `: ${note}` : ''}`));
+  for (const { path, from, to } of fields) {
+    const values = [from, to].map((value) => (value === undefined ? '(absent)' : JSON.stringify(value)));
+    console.log(`    ${printable(`${path}: ${values.join(' → ')}`)}`);
+  }
+}

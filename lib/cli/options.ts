@@ -1,0 +1,110 @@
+// Flags and arguments that several commands share.
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { findKind, type KindDefinition } from '../api/kind.ts';
+import { LabelSelector } from '../api/kubernetes.ts';
+import { unknownName } from '../api/problems.ts';
+import { Lullplane } from '../client/client.ts';
+import type { Target } from '../client/types.ts';
+import { kinds } from '../kinds/index.ts';
+import { UsageError } from './errors.ts';
+
+export interface Flags {
+  stack?: string;
+  cluster?: string;
+  namespace?: string;
+  output?: string;
+  /** Milliseconds. */
+  timeout?: number;
+  id?: string;
+}
+
+export const connect = ({ stack, cluster }: Flags): Promise<Lullplane> => Lullplane.connect({ stack, cluster });
+
+/** Calls `run` with the command's arguments, and its flags together with the global ones. */
+export function onRun<F extends object = object>(
+  command: Command,
+  run: (args: string[], flags: Flags & F) => Promise<void>,
+): void {
+  command.action(() => run(command.args, command.optsWithGlobals()));
+}
+
+export const outputOption = (...formats: string[]) =>
+  new Option('-o, --output <format>', 'output format').choices(['json', 'yaml', ...formats]);
+
+export const fileOption = () =>
+  new Option(
+    '-f, --filename <path>',
+    'a manifest file, a directory of them, or - for standard input; repeatable',
+  ).argParser((path, earlier: string[] = []) => [...earlier, path]);
+
+export const timeoutOption = (fallback: string) =>
+  new Option('--timeout <duration>', 'how long to wait, such as 90s, 5m or 1h30m')
+    .argParser(parseDuration)
+    .default(parseDuration(fallback), fallback);
+
+export const idOption = () => new Option('--id <id>', "the command's id, so that running this again changes nothing");
+
+const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+
+function parseDuration(text: string): number {
+  if (text === '0') return 0;
+  if (!/^(\d+(\.\d+)?(ms|s|m|h))+$/.test(text))
+    throw new InvalidArgumentError('Give a duration with its unit, such as 90s, 5m or 1h30m.');
+  return [...text.matchAll(/([\d.]+)(ms|s|m|h)/g)].reduce(
+    (sum, [, amount, unit = '']) => sum + Number(amount) * (UNIT_MS[unit] ?? 0),
+    0,
+  );
+}
+
+export function parseCount(text: string): number {
+  if (!/^\d+$/.test(text)) throw new InvalidArgumentError('Give a whole number.');
+  return Number(text);
+}
+
+export const parseList = (text: string, earlier: string[] = []): string[] => [
+  ...earlier,
+  ...text.split(',').filter(Boolean),
+];
+
+export function kindNamed(name: string): KindDefinition {
+  const kind = findKind(kinds, name);
+  if (!kind)
+    throw new UsageError(
+      unknownName(
+        'kind',
+        name,
+        kinds.map((known) => known.kind),
+      ),
+    );
+  return kind;
+}
+
+/** Reads `KIND NAME` or `KIND/NAME` off the front of the arguments. */
+export function splitTarget([first = '', ...others]: string[]): { kind: string; name?: string; rest: string[] } {
+  const [kind = '', name, ...rest] = [...first.split('/'), ...others];
+  return { kind, name, rest };
+}
+
+export function targetOf(args: string[], { namespace }: Flags): Target & { rest: string[] } {
+  const { kind, name, rest } = splitTarget(args);
+  const definition = kindNamed(kind);
+  if (!name) throw new UsageError(`name the ${definition.kind}; "lullplane get ${kind}" lists them`);
+  return { kind: definition.kind, namespace, name, rest };
+}
+
+/** kubectl's syntax: `a=b`, `a!=b`, `a`, `!a`, `a in (b,c)` and `a notin (b,c)`, separated by commas. */
+export function parseSelector(text: string): LabelSelector {
+  const matchExpressions = text.split(/,(?![^(]*\))/).map((term) => {
+    const [, not, key, operator, values] =
+      /^\s*(!?)([^\s=!]+)\s*(?:(==?|!=|in(?=\s*\()|notin(?=\s*\())\s*\(?([^()]*)\)?)?\s*$/.exec(term) ?? [];
+    if (!operator) return { key, operator: not ? 'DoesNotExist' : 'Exists' };
+    return {
+      key,
+      operator: operator === '!=' || operator === 'notin' ? 'NotIn' : 'In',
+      values: values?.split(',').map((value) => value.trim()),
+    };
+  });
+  const { data } = LabelSelector.safeParse({ matchExpressions });
+  if (!data) throw new InvalidArgumentError('Give a label selector, such as team=shop,tier!=web.');
+  return data;
+}

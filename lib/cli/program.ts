@@ -1,0 +1,35 @@
+import { Command, CommanderError } from 'commander';
+import { messageOf } from '../api/values.ts';
+import { addChangeCommands } from './commands/changes.ts';
+import { addClusterCommands } from './commands/cluster.ts';
+import { addManifestCommands } from './commands/manifests.ts';
+import { addOperationCommands } from './commands/operations.ts';
+import { addReadCommands } from './commands/reads.ts';
+import { Reported, UsageError } from './errors.ts';
+
+export function createProgram(version: string): Command {
+  const program = new Command('lullplane')
+    .description('Kubernetes operators without the operator pods')
+    .version(version)
+    .option('--stack <name>', 'the CloudFormation stack (LULLPLANE_STACK)')
+    .option('--cluster <name>', 'the registered cluster (LULLPLANE_CLUSTER)')
+    .option('-n, --namespace <name>', '"default" by default')
+    .configureHelp({ showGlobalOptions: true })
+    .showHelpAfterError('(add --help for usage)')
+    .exitOverride();
+  for (const add of [addManifestCommands, addReadCommands, addChangeCommands, addClusterCommands, addOperationCommands])
+    add(program);
+  return program;
+}
+
+/** Returns the exit status: 0 on success, 1 on a rejection, failure or time-out, 2 on wrong usage. */
+export async function runProgram(program: Command, args: string[]): Promise<number> {
+  try {
+    await program.parseAsync(args, { from: 'user' });
+    return 0;
+  } catch (error) {
+    if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
+    if (!(error instanceof Reported)) console.error(`error: ${messageOf(error) || String(error)}`);
+    return error instanceof UsageError ? 2 : 1;
+  }
+}

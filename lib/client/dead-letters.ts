@@ -1,0 +1,156 @@
+import {
+  ChangeMessageVisibilityCommand,
+  DeleteMessageCommand,
+  type Message,
+  ReceiveMessageCommand,
+  SQSClient,
+} from '@aws-sdk/client-sqs';
+import { type Command, checkCommand } from '../api/command.ts';
+import { openEnvelope } from '../api/envelope.ts';
+import { formatProblem } from '../api/problems.ts';
+import { checkRequest } from '../api/request.ts';
+import type { ResourceRef } from '../api/resource.ts';
+import { timestamp } from '../api/values.ts';
+import { sqsDefaults } from '../cloud/aws.ts';
+import { kinds } from '../kinds/index.ts';
+import type { Lullplane } from './client.ts';
+
+export interface DeadLetter {
+  queue: 'commands' | 'admin' | 'work' | 'stream';
+  messageId: string;
+  sentAt: string;
+  sender: string;
+  body: string;
+  /** Absent if the message is not a valid command. */
+  command?: Command;
+  resource?: ResourceRef;
+}
+
+export interface Redriven {
+  letter: DeadLetter;
+  /** `held` letters stay in their queue. */
+  result: 'resent' | 'dropped' | 'held';
+  reason: string;
+}
+
+export interface RedriveOptions {
+  /** Only these commands or messages. */
+  ids?: string[];
+  /** Also resend commands that a newer one has passed. */
+  force?: boolean;
+}
+
+const MAX_LETTERS_PER_QUEUE = 1_000;
+const HIDE_SECONDS = 300;
+const REDRIVEN = '-redriven';
+
+/** A FIFO queue shows at most ten letters of one resource at a time. */
+export async function listDeadLetters(client: Lullplane): Promise<DeadLetter[]> {
+  const letters: DeadLetter[] = [];
+  await visitLetters(client, async (letter) => (letters.push(letter), 'keep'));
+  return letters;
+}
+
+/** Sends dead commands again, as the caller and under a new id, unless a newer command has passed them. */
+export async function redriveDeadLetters(
+  client: Lullplane,
+  { ids, force = false }: RedriveOptions = {},
+): Promise<Redriven[]> {
+  const results: Redriven[] = [];
+  await visitLetters(client, async (letter) => {
+    if (ids && !ids.includes(letter.command?.id ?? letter.messageId)) return 'keep';
+    const [result, reason] = await redrive(client, letter, force, ids !== undefined);
+    results.push({ letter, result, reason });
+    return result === 'held' ? 'keep' : 'delete';
+  });
+  return results;
+}
+
+async function redrive(
+  client: Lullplane,
+  letter: DeadLetter,
+  force: boolean,
+  isNamed: boolean,
+): Promise<[Redriven['result'], string]> {
+  const { queue, command, resource, sentAt } = letter;
+  if (queue === 'work') return ['dropped', 'only a wake-up or a query; the sweep runs whatever is due'];
+  if (queue === 'stream')
+    return isNamed ? ['dropped', 'acknowledged'] : ['held', 'it records a gap in history; name it to drop it'];
+  if (!command || !resource) return ['dropped', 'not a valid command'];
+
+  const id = command.id.slice(0, 256 - REDRIVEN.length) + REDRIVEN;
+  const earlier = (await client.outcome(command.id)) ?? (await client.outcome(id));
+  if (earlier && earlier.result !== 'Rejected') return ['dropped', `it was ${earlier.result} already`];
+
+  const { outcome: last, generation } = await client.lastChange(resource);
+  if (last?.id === command.id) {
+    // It was stored, and only its wake-up and outcome are missing: any later command supplies those.
+    await client.execute([{ action: 'reconcile', ...resource }]);
+    return ['dropped', 'it had taken effect'];
+  }
+  // Letters leave their queue in order, so one that was redriven is older than this one.
+  const isPassed = last !== undefined && last.time > sentAt && !last.id.endsWith(REDRIVEN);
+  if (isPassed && !force) return ['held', `the newer command ${last.id} has passed it; --force sends it anyway`];
+
+  const [outcome] = await client.execute([
+    { ...command, id: earlier ? undefined : id, ifGeneration: command.ifGeneration ?? generation },
+  ]);
+  return outcome?.result === 'Rejected'
+    ? ['held', `rejected: ${outcome.problems?.map(formatProblem).join('; ')}`]
+    : ['resent', `${outcome?.result} as ${outcome?.id}`];
+}
+
+async function visitLetters(
+  { aws, outputs }: Lullplane,
+  visit: (letter: DeadLetter) => Promise<'keep' | 'delete'>,
+): Promise<void> {
+  const sqs = new SQSClient({ ...sqsDefaults, ...aws });
+  const queues = {
+    admin: outputs.AdminDeadLetterQueueUrl,
+    commands: outputs.CommandDeadLetterQueueUrl,
+    work: outputs.WorkDeadLetterQueueUrl,
+    stream: outputs.StreamFailureQueueUrl,
+  } satisfies Record<DeadLetter['queue'], string>;
+
+  for (const [queue, QueueUrl] of Object.entries(queues)) {
+    const kept: Message[] = [];
+    try {
+      for (let seen = 0; seen < MAX_LETTERS_PER_QUEUE;) {
+        const receive = { QueueUrl, MaxNumberOfMessages: 10, VisibilityTimeout: HIDE_SECONDS, WaitTimeSeconds: 1 };
+        const { Messages = [] } = await sqs.send(
+          new ReceiveMessageCommand({ ...receive, MessageSystemAttributeNames: ['All'] }),
+        );
+        if (Messages.length === 0) break;
+        seen += Messages.length;
+        kept.push(...Messages);
+        for (const message of Messages) {
+          if ((await visit(letterOf(queue as DeadLetter['queue'], message))) === 'keep') continue;
+          await sqs.send(new DeleteMessageCommand({ QueueUrl, ReceiptHandle: message.ReceiptHandle }));
+          kept.splice(kept.indexOf(message), 1);
+        }
+      }
+    } finally {
+      for (const { ReceiptHandle } of kept)
+        await sqs.send(new ChangeMessageVisibilityCommand({ QueueUrl, ReceiptHandle, VisibilityTimeout: 0 }));
+    }
+  }
+}
+
+function letterOf(queue: DeadLetter['queue'], { MessageId = '', Body = '', Attributes = {} }: Message): DeadLetter {
+  const command = queue === 'commands' || queue === 'admin' ? checkCommand(openEnvelope(Body).value).value : undefined;
+  // Checked for the queue that it was sent to, or a redrive would let a tenant's Cluster command through.
+  const request = command && checkRequest(kinds, command, queue === 'admin').value;
+  const sentAt = Math.min(
+    Number(Attributes.SentTimestamp),
+    Number(Attributes.ApproximateFirstReceiveTimestamp ?? Infinity),
+  );
+  return {
+    queue,
+    messageId: MessageId,
+    sentAt: timestamp(sentAt),
+    sender: Attributes.SenderId ?? '',
+    body: Body,
+    command,
+    resource: request?.ref,
+  };
+}
