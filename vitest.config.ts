@@ -5,6 +5,7 @@ const MINUTE = 60_000;
 const INCLUDE: Record<string, string[]> = {
   soak: ['test/soak/**/*.test.ts', 'test/scenario/**/crash.test.ts', 'test/scenario/**/sequences.test.ts'],
   node: ['test/node/**/*.test.ts'],
+  release: ['test/release/**/*.test.ts'],
   test: ['test/{unit,scenario,e2e}/**/*.test.ts'],
 };
 
@@ -15,7 +16,7 @@ export default defineConfig(({ mode }) => ({
     // Each worker starts one control plane, and keeps it for all its files.
     isolate: false,
     maxWorkers: 2,
-    testTimeout: (mode === 'soak' ? 20 : 4) * MINUTE,
+    testTimeout: (mode === 'test' ? 4 : 20) * MINUTE,
     hookTimeout: 4 * MINUTE,
     env: { LULLPLANE_TEST_MODE: mode },
   },

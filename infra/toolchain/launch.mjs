@@ -30,9 +30,12 @@ export function run(program, args, options = {}) {
   });
 }
 
-/** Runs `npm ci` in a checkout whose `node_modules` is missing or older than its lock file. */
-export async function provideModules() {
-  if (!IS_CHECKOUT) return;
+/**
+ * Runs `npm ci` in a checkout whose `node_modules` is missing or older than its lock file. With
+ * `trustInstalled`, only if it is missing: npm itself may be in the middle of installing.
+ */
+export async function provideModules({ trustInstalled = false } = {}) {
+  if (!IS_CHECKOUT || (trustInstalled && existsSync(join(ROOT, 'node_modules', 'esbuild')))) return;
   const stamp = join(ROOT, 'node_modules', '.lullplane-lock');
   const wanted = createHash('sha256')
     .update(readFileSync(join(ROOT, 'package-lock.json')))

@@ -43,6 +43,8 @@ const GROUPS = {
   },
   aws: { packages: ['awscli'], programs: ['aws'] },
   boto3: { packages: ['boto3'], programs: ['python3'], works: () => succeeds('python3', '-c', 'import boto3') },
+  // For testing the package where it starts.
+  node20: { packages: ['nodejs=20'], programs: ['node'], works: () => process.versions.node.startsWith('20.') },
   kubelet: { packages: ['kubernetes-node=1.34'], programs: ['kubelet'] },
 };
 /** @typedef {keyof typeof GROUPS} GroupName */

@@ -29,6 +29,7 @@ const TASKS = {
   test: () => withSandbox(['aws', 'boto3'], 'vitest', 'run'),
   soak: () => withSandbox([], 'vitest', 'run', '--mode', 'soak'),
   'test:node': () => withSandbox(['kubelet'], 'bash', 'test/node/run.sh'),
+  'test:release': () => withSandbox([], 'vitest', 'run', '--mode', 'release', '--maxWorkers', '1'),
   bench: () => withSandbox([], 'node', 'test/bench/main.ts'),
   package: () => osls('package'),
   deploy: () => osls('deploy'),
@@ -39,7 +40,7 @@ const TASKS = {
   },
   typecheck: () => inRoot('tsc', '--noEmit'),
   format: () => inRoot('oxfmt'),
-  docs: () => inRoot('node', 'infra/docs/generate.ts'),
+  docs: () => inRoot('node', 'infra/docs/write.ts'),
 };
 
 await main(async () => {

@@ -152,26 +152,23 @@ export function decodeResource(item: ResourceItem): Resource {
 }
 
 export function resourceOf(item: ResourceItem, manifest: Manifest, status: CommonStatus): Resource {
+  // The key says who it is, whatever has become of the manifest.
+  const { kind, ...identity } = refOf(item.pk);
   const metadata = {
     ...manifest.metadata,
-    cluster: refOf(item.pk).cluster,
+    ...identity,
     uid: item.uid,
     generation: item.generation,
     creationTimestamp: item.createdAt,
     ...(item.deletedAt && { deletionTimestamp: item.deletedAt }),
     ...(item.retries && { retries: item.retries }),
   };
-  return { apiVersion: manifest.apiVersion, kind: manifest.kind, metadata, spec: manifest.spec, status };
+  return { apiVersion: manifest.apiVersion, kind, metadata, spec: manifest.spec, status };
 }
 
 /** Whatever can still be said of an item that does not decode. */
 export function salvageResource(item: ResourceItem, status: CommonStatus): Resource {
-  const { kind, namespace, name } = refOf(item.pk);
-  return resourceOf(
-    item,
-    { apiVersion: '', kind, metadata: { name, ...(namespace && { namespace }) }, spec: {} },
-    status,
-  );
+  return resourceOf(item, { apiVersion: '', kind: '', metadata: { name: '' }, spec: {} }, status);
 }
 
 export function lastCommandOf(item: ResourceItem): Outcome | undefined {

@@ -35,7 +35,7 @@ export const fileOption = () =>
   new Option(
     '-f, --filename <path>',
     'a manifest file, a directory of them, or - for standard input; repeatable',
-  ).argParser((path, earlier: string[] = []) => [...earlier, path]);
+  ).argParser((path, earlier: string[] | undefined) => [...(earlier ?? []), path]);
 
 export const timeoutOption = (fallback: string) =>
   new Option('--timeout <duration>', 'how long to wait, such as 90s, 5m or 1h30m')

@@ -161,7 +161,8 @@ async function writeSpec(
 ): Promise<ResourceItem | undefined> {
   const set = {
     ...changes,
-    format: FORMAT,
+    // A rolled-back release must not relabel what a newer one wrote.
+    format: isLive(stored) ? stored.format : FORMAT,
     specRev: randomUUID(),
     lastCommand: JSON.stringify(outcome),
     ttl: undefined,

@@ -39,8 +39,9 @@ export function summarise({ spec, status: before }: Job, results: ImageResult[],
       spec.parallelism === 0
         ? reconciling('Paused', 'parallelism is 0')
         : reconciling('Pulling', `${counts.completed} of ${plural(counts.desired, 'image')} done`);
-    // Young jobs are polled often, and old ones less.
-    return { phase: 'Running', health, status, next: Math.min(30, Math.max(1, secondsSince(startTime, now) / 10)) };
+    // Young work is polled often, and old work less.
+    const age = before.revision === status.revision ? secondsSince(before.lastCreateTime ?? startTime, now) : 0;
+    return { phase: 'Running', health, status, next: Math.min(30, Math.max(1, age / 10)) };
   }
   const health = verdict(counts.desired, failures);
   if (spec.completionPolicy.type === 'Never') return { phase: 'Running', health, status, next: 'resync' };

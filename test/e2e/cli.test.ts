@@ -1,0 +1,168 @@
+// The command line as a user meets it: a real process, against a sandbox that it starts itself.
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { stringify } from 'yaml';
+import { pullJob } from '../scenario/image-list-pull-job/fixtures.ts';
+import { BIN, run, scratchDirectory, start, succeed } from './shell.ts';
+
+const SLOW = { timeout: 60_000, interval: 100 };
+const scratch = scratchDirectory();
+let env = {};
+const lullplane = (line: string | string[], input = '') =>
+  run(process.execPath, [BIN, ...(Array.isArray(line) ? line : line.split(' '))], { env, input });
+const processesUsing = (directory) =>
+  readdirSync('/proc').filter((pid) => /^\d+$/.test(pid) && commandLineOf(pid).includes(directory));
+function commandLineOf(pid) {
+  try {
+    return readFileSync(`/proc/${pid}/cmdline`, 'utf8');
+  } catch {
+    return '';
+  }
+}
+
+describe('without a stack', () => {
+  test('validate reads a directory, prints defaults as an array, and names file, line and path', async () => {
+    const valid = await lullplane('validate -f examples/manifests -o json');
+    expect(JSON.parse(valid.stdout).find(({ kind }) => kind === 'ImageListPullJob').spec.pullPolicy).toEqual({
+      timeoutSeconds: 600,
+      backoffLimit: 3,
+    });
+    expect(await lullplane('validate -f -', stringify(pullJob({ paralelism: 2 })))).toEqual({
+      status: 1,
+      stdout: '',
+      stderr: '<stdin>:9: spec.paralelism: unknown field "paralelism"; did you mean "parallelism"?\n',
+    });
+  });
+
+  test.each([
+    ['apply', 2, "required option '-f"],
+    ['get imprts', 2, 'did you mean "Import"?'],
+    ['wait import orders --for ready', 2, '--for takes condition=TYPE'],
+    ['get imports', 1, 'pass --stack or set LULLPLANE_STACK'],
+    ['validate -f absent.yaml', 1, 'absent.yaml: no such file'],
+  ])('"%s" exits %i and says what to do', async (line, status, advice) => {
+    expect(await lullplane(line)).toMatchObject({ status, stderr: expect.stringContaining(advice) });
+  });
+
+  test('a missing prerequisite gets one line', async () => {
+    const { status, stderr } = await run(process.execPath, [BIN, 'demo'], {
+      env: { PATH: scratch, LULLPLANE_CACHE: join(scratch, 'cache') },
+    });
+    expect([status, stderr]).toEqual([1, expect.stringMatching(/^lullplane: .*install micromamba.*\n$/)]);
+  });
+});
+
+describe('with a sandbox', () => {
+  const directory = join(scratch, 'first');
+  beforeAll(async () => {
+    await succeed(process.execPath, [BIN, 'sandbox', 'up', '--detach', '--dir', directory]);
+    const exports = await succeed(process.execPath, [BIN, 'sandbox', 'env', '--dir', directory]);
+    env = JSON.parse(await succeed('sh', ['-c', `${exports}\nnode -p 'JSON.stringify(process.env)'`]));
+  });
+  afterAll(async () => {
+    await lullplane(`sandbox down --dir ${directory}`);
+    expect([processesUsing(directory), readdirSync(directory)]).toEqual([[], []]);
+  });
+
+  test('apply, get, diff, patch, wait, history and delete work as kubectl users expect', async () => {
+    const manifest = pullJob({ parallelism: 3, completionPolicy: { type: 'Never' } }, { labels: { team: 'shop' } });
+    const watch = start(['get', 'pulls', '-w'], env);
+    onTestFinished(() => void watch.child.kill());
+    await expect.poll(() => watch.output, SLOW).toContain('No resources found');
+
+    const applied = await lullplane('apply -f - --wait --id first', stringify(manifest));
+    expect(applied.stdout).toMatch(
+      /^imagelistpulljob\/warm created\n(imagelistpulljob\/warm {2}.*\n)+imagelistpulljob\/warm is ready\n$/,
+    );
+    expect((await lullplane('get pulls -l team=shop')).stdout).toMatch(
+      /^NAME +PHASE +READY +REASON +PULLED +ACTIVE +AGE\nwarm +Running +True +Pulled +2\/2 +0 +\d+s\n$/,
+    );
+    expect((await lullplane('get pulls -l team!=shop')).stdout).toBe('');
+    const printed = (await lullplane('get imagelistpulljob/warm -o yaml')).stdout;
+    expect(await lullplane('diff -f -', printed)).toEqual({ status: 0, stdout: '', stderr: '' });
+
+    const edited = await lullplane('diff -f -', printed.replace('parallelism: 3', 'parallelism: 4'));
+    expect(edited.status).toBe(1);
+    expect(
+      edited.stdout
+        .replaceAll(/-[0-9a-f]{16}/g, '-…')
+        .trim()
+        .split('\n    spec.parallelism: 3 → 4'),
+    ).toEqual([
+      '~ ImageListPullJob default/warm',
+      '\n~ ImagePullJob default/warm-…',
+      '\n~ ImagePullJob default/warm-…',
+      '',
+    ]);
+
+    await lullplane(['patch', 'pull', 'warm', '-p', '{"spec":{"images":["gone:missing"]}}']);
+    expect((await lullplane('wait pull warm --for condition=Stalled')).status).toBe(0);
+    expect(await lullplane('wait pull warm --for condition=Ready --timeout 0')).toMatchObject({
+      status: 1,
+      stderr: expect.stringMatching(/timed out.*gone:missing/),
+    });
+    expect((await lullplane('describe pull warm')).stdout).toMatch(
+      /Failed images:\n.*\n {2}gone:missing +PullFailed +worker-a/,
+    );
+    expect(await lullplane('delete cluster sandbox')).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining('still has 1 resource'),
+    });
+
+    expect((await lullplane('delete pull warm --wait')).stdout).toContain('is gone');
+    await expect.poll(() => watch.output, SLOW).toMatch(/warm +Running[^]*warm +Deleted/);
+    await expect
+      .poll(async () => JSON.parse((await lullplane('history pull warm -o json')).stdout).at(-1).to, SLOW)
+      .toBe('Deleted');
+    expect((await lullplane('outcome first')).stdout).toBe(
+      'Accepted  apply  ImageListPullJob default/warm  generation 1\n',
+    );
+  });
+
+  test('cluster add stores one context and keeps access rules; doctor finds what is missing, and rbac mends it', async () => {
+    const kubectl = (line, input = '') => succeed('kubectl', line.split(' '), { env, input });
+    await kubectl('create serviceaccount visitor');
+    const config = JSON.parse(readFileSync(env['KUBECONFIG'], 'utf8'));
+    config.users[0].user.token = (await kubectl('create token visitor')).trim();
+    writeFileSync(join(scratch, 'visitor'), JSON.stringify(config));
+
+    const add = `cluster add second --kubeconfig ${join(scratch, 'visitor')}`;
+    expect((await lullplane(add)).stdout).toContain('cluster/second is ready');
+    await lullplane(['patch', 'cluster', 'second', '-p', '{"spec":{"access":[{"kinds":["Import"]}]}}']);
+    expect((await lullplane(add)).stdout).toContain('cluster/second unchanged');
+    expect(await lullplane('doctor second')).toMatchObject({
+      status: 1,
+      stdout: expect.stringMatching(/FAIL {2}permissions for Import: cannot .*\n +fix: lullplane cluster rbac/),
+    });
+
+    await kubectl(
+      'apply -f -',
+      (await lullplane('cluster rbac --service-account default/visitor')).stdout.replaceAll(
+        /name: lullplane$/gm,
+        'name: visitor',
+      ),
+    );
+    expect(await lullplane('doctor second')).toMatchObject({
+      status: 0,
+      stdout: expect.stringContaining('An uninstall would strand nothing'),
+    });
+  });
+
+  test("a second sandbox runs beside it, on the first one's cluster, and Ctrl-C leaves nothing of it", async () => {
+    const other = join(scratch, 'second');
+    const sandbox = start(['sandbox', 'up', '--dir', other, '--kubeconfig', env['KUBECONFIG']]);
+    onTestFinished(() => void sandbox.child.kill());
+    await expect.poll(() => sandbox.output, SLOW).toContain('Ctrl-C stops it');
+    const exports = await succeed(process.execPath, [BIN, 'sandbox', 'env', '--dir', other]);
+    expect(
+      await succeed('sh', ['-c', `${exports}\nlullplane apply -f examples/manifests/image-list-pull-job.yaml --wait`]),
+    ).toContain('is ready');
+    expect((await lullplane('get pulls -o name')).stdout).toBe('');
+    expect(processesUsing(other).length).toBeGreaterThan(1);
+
+    sandbox.child.kill('SIGINT');
+    expect(await sandbox.exited).toBe(0);
+    expect([processesUsing(other), existsSync(join(other, 'lullplane-sandbox'))]).toEqual([[], false]);
+  });
+});

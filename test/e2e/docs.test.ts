@@ -1,0 +1,31 @@
+// Runs every ```sh block of the manual. Blocks that need an AWS account, or start a test run, are fenced ```shell.
+import { globSync, readFileSync } from 'node:fs';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { BIN, run, scratchDirectory, succeed } from './shell.ts';
+
+const blocksOf = (page) =>
+  [...readFileSync(page, 'utf8').matchAll(/^( *)```sh\n(.*?)^\1```/gms)].map(([, indent, block]) =>
+    block.replaceAll(new RegExp(`^${indent}`, 'gm'), ''),
+  );
+const pages = globSync(['README.md', 'docs/**/*.md']).filter((page) => blocksOf(page).length > 0);
+
+const directory = scratchDirectory();
+const sandbox = (command, ...flags) =>
+  succeed(process.execPath, [BIN, 'sandbox', command, '--dir', directory, ...flags]);
+let exports = '';
+
+beforeAll(async () => {
+  await sandbox('up', '--detach');
+  exports = await sandbox('env');
+});
+afterAll(() => sandbox('down'));
+
+test.each(pages.toSorted())('the commands of %s work', async (page) => {
+  const { status, stdout, stderr } = await run('bash', [
+    '-euxo',
+    'pipefail',
+    '-c',
+    [exports, ...blocksOf(page)].join('\n'),
+  ]);
+  expect(status, `${stdout.slice(-1500)}\n${stderr.slice(-1500)}`).toBe(0);
+});

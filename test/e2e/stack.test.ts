@@ -1,0 +1,234 @@
+// The built bundles, in the packaged template, on the emulator.
+import { readFileSync } from 'node:fs';
+import { get } from 'node:http';
+import { CreateQueueCommand, ReceiveMessageCommand, SendMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
+import { EventBridgeClient, PutRuleCommand, PutTargetsCommand } from '@aws-sdk/client-eventbridge';
+import { chromium } from 'playwright-core';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { matchesFilter } from '../../infra/sandbox/aws/lambda-runtime.ts';
+import { followStream } from '../../infra/sandbox/aws/stream.ts';
+import { type Sandbox, startSandbox } from '../../infra/sandbox/sandbox.ts';
+import { findProgram } from '../../infra/toolchain/programs.mjs';
+import {
+  listDeadLetters,
+  parseBusEvent,
+  readDocuments,
+  redriveDeadLetters,
+  TRANSITION_FILTER,
+} from '../../lib/client/index.ts';
+import { startConsole } from '../../lib/console/server.ts';
+import { pullJob } from '../scenario/image-list-pull-job/fixtures.ts';
+import { scratchDirectory, succeed } from './shell.ts';
+
+const SLOW = { timeout: 60_000, interval: 200 };
+let sandbox: Sandbox;
+let sqs: SQSClient;
+
+beforeAll(async () => {
+  sandbox = await startSandbox({ directory: scratchDirectory(), schedules: 'examples/schedules.yaml' });
+  sqs = new SQSClient({ ...sandbox.aws, useQueueUrlAsEndpoint: false });
+});
+afterAll(() => sandbox.stop());
+
+const example = (name): any => readDocuments(readFileSync(`examples/manifests/${name}.yaml`), name)[0].value;
+
+test('a command from the plain AWS SDK works; the stream, through the documented filter, and the bus show each transition', async () => {
+  const { outputs } = sandbox.client;
+  const events = new EventBridgeClient(sandbox.aws);
+  const { QueueUrl } = await sqs.send(new CreateQueueCommand({ QueueName: 'follower' }));
+  const rule = {
+    EventBusName: outputs.EventBusName,
+    EventPattern: JSON.stringify({ detail: { resource: { name: ['plain'] } } }),
+  };
+  await events.send(new PutRuleCommand({ Name: 'follow', ...rule }));
+  await events.send(
+    new PutTargetsCommand({
+      Rule: 'follow',
+      EventBusName: outputs.EventBusName,
+      Targets: [{ Id: 'queue', Arn: 'arn:aws:sqs:us-east-1:123456789012:follower' }],
+    }),
+  );
+
+  const MessageBody = JSON.stringify({
+    id: 'plain',
+    action: 'apply',
+    cluster: 'sandbox',
+    manifest: pullJob({ parallelism: 3 }, { name: 'plain' }),
+  });
+  await sqs.send(new SendMessageCommand({ QueueUrl: outputs.CommandQueueUrl, MessageBody, MessageGroupId: 'plain' }));
+
+  expect(readFileSync('docs/contract.md', 'utf8')).toContain(JSON.stringify(TRANSITION_FILTER));
+  const Records: any[] = [];
+  for await (const page of followStream(outputs.TableStreamArn, sandbox.aws)) {
+    Records.push(
+      ...page.filter(
+        (record) => matchesFilter(TRANSITION_FILTER, record) && record.dynamodb?.Keys?.pk.S?.endsWith('/plain'),
+      ),
+    );
+    if (JSON.stringify(Records).includes('Succeeded')) break;
+  }
+  const wanted = ['#1 ChildrenCreated', '#2 Running', '#3 Succeeded']
+    .map((line) => `ImageListPullJob/plain ${line}\n`)
+    .join('');
+  expect(await succeed('python3', ['examples/stream_consumer.py'], { input: JSON.stringify({ Records }) })).toBe(
+    wanted,
+  );
+  expect(
+    await succeed('node', ['--conditions=lullplane-source', 'examples/stream-consumer.ts'], {
+      input: JSON.stringify({ Records }),
+    }),
+  ).toBe(wanted);
+
+  const published: any[] = [];
+  const receive = async () => {
+    const { Messages = [] } = await sqs.send(new ReceiveMessageCommand({ QueueUrl, MaxNumberOfMessages: 10 }));
+    published.push(...Messages.map(({ Body }) => parseBusEvent(JSON.parse(Body!)).detail));
+    return published.map((detail) => detail.sequence ?? detail.result).toSorted();
+  };
+  await expect.poll(receive, SLOW).toEqual([1, 2, 3, 'Accepted']);
+});
+
+test('the example schedule fires, and names its run by the date', async () => {
+  const runs = () => sandbox.client.list({ selector: { matchLabels: { 'lullplane.io/schedule': 'pre-pull' } } });
+  await expect
+    .poll(runs, SLOW)
+    .toMatchObject([
+      {
+        metadata: { name: expect.stringMatching(/^pre-pull-\d{4}-\d\d-\d\d-[0-9a-f]{8}$/) },
+        status: { phase: 'Succeeded' },
+      },
+    ]);
+});
+
+test('the example producers each run an import, in TypeScript and in Python', async () => {
+  const env = sandbox.environment;
+  const [typescript, python] = await Promise.all([
+    succeed('node', ['--conditions=lullplane-source', 'examples/producer.ts'], { env }),
+    succeed('python3', ['examples/producer.py'], { env }),
+  ]);
+  expect(typescript).toMatch(/^orders-\w{8}: Accepted\norders-\w{8}: Completed\n$/);
+  expect(python).toBe('orders-from-python: Accepted\norders-from-python: Completed\n');
+});
+
+test('redrive resends a dead command under a new id, and holds one that a newer command has passed', async () => {
+  const { client } = sandbox;
+  const bury = (id, manifest) =>
+    sqs.send(
+      new SendMessageCommand({
+        QueueUrl: client.outputs.CommandDeadLetterQueueUrl,
+        MessageGroupId: id,
+        MessageBody: JSON.stringify({ id, action: 'apply', cluster: 'sandbox', manifest }),
+      }),
+    );
+  const named = (name, image) => pullJob({ images: [image] }, { name });
+  const imageOf = async (name) => (await client.get({ kind: 'ImageListPullJob', name }))?.spec.images[0];
+  await Promise.all(['lone', 'passed', 'deleted'].map((name) => bury(name, named(name, 'old'))));
+  await bury('admin', {
+    kind: 'Cluster',
+    metadata: { name: 'sandbox' },
+    spec: { connection: { kubeconfigSecret: 'other' } },
+  });
+  await client.apply(named('passed', 'new') as any);
+  await client.delete({ kind: 'ImageListPullJob', name: 'deleted' });
+
+  expect(await listDeadLetters(client)).toHaveLength(4);
+  const results = await redriveDeadLetters(client);
+  expect(Object.fromEntries(results.map(({ letter, result }) => [letter.command?.id, result]))).toEqual({
+    lone: 'resent',
+    passed: 'held',
+    deleted: 'held',
+    admin: 'dropped',
+  });
+  expect(await Promise.all(['lone', 'passed', 'deleted'].map(imageOf))).toEqual(['old', 'new', undefined]);
+  expect((await client.outcome('lone-redriven'))?.result).toBe('Accepted');
+
+  await redriveDeadLetters(client, { ids: ['passed'], force: true });
+  expect([await imageOf('passed'), (await listDeadLetters(client)).map(({ command }) => command?.id)]).toEqual([
+    'old',
+    ['deleted'],
+  ]);
+});
+
+test('the console answers only its own host name, and only reads', async () => {
+  const { url, close } = await startConsole(sandbox.client, 0);
+  onTestFinished(close);
+  const statusFor = (host) =>
+    new Promise((resolve) => get(url, { headers: { host } }, (response) => resolve(response.resume().statusCode)));
+  expect([
+    await statusFor(new URL(url).host),
+    await statusFor(`other.example:${new URL(url).port}`),
+    (await fetch(url, { method: 'POST' })).status,
+  ]).toEqual([200, 403, 405]);
+});
+
+test.skipIf(!findProgram('chromium'))(
+  "the console puts stalled resources first, searches, updates live, and shows users' text as text",
+  async () => {
+    const { client } = sandbox;
+    const markup = '<img src=x onerror="document.title=1">';
+    await client.apply(pullJob({ images: ['web:missing'], parallelism: 3 }, { name: 'zz-broken' }) as any, {
+      id: '<b>bold</b>',
+    });
+    await Promise.all(['dm-cluster', 'service-group'].map((name) => client.apply(example(name))));
+    const { url, close } = await startConsole(client, 0);
+    const browser = await chromium.launch({
+      executablePath: findProgram('chromium'),
+      args: [
+        '--disable-background-networking',
+        '--disable-component-update',
+        '--disable-sync',
+        '--disable-quic',
+        '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
+      ],
+    });
+    onTestFinished(async () => (close(), browser.close()));
+    const page = await browser.newPage({ viewport: { width: 1200, height: 760 } });
+    const rows = page.locator('table').last().locator('tbody tr');
+    const errors: string[] = [];
+    page.on('pageerror', ({ message }) => errors.push(message));
+
+    await page.goto(url);
+    await expect.poll(() => rows.first().innerText(), SLOW).toMatch(/Failed\s+zz-broken/);
+    await client.apply(pullJob({}, { name: 'newcomer' }) as any);
+    await expect.poll(() => page.locator('main').innerText(), SLOW).toContain('newcomer');
+    const background = () => page.evaluate('getComputedStyle(document.body).backgroundColor');
+    const light = await background();
+    await page.emulateMedia({ colorScheme: 'dark' });
+    expect(await background()).not.toBe(light);
+
+    await page.getByRole('searchbox').fill('stalled');
+    await expect.poll(() => rows.count(), SLOW).toBe(1);
+    await page.getByRole('link', { name: 'zz-broken' }).click();
+    await expect
+      .poll(() => page.locator('main').innerText(), SLOW)
+      .toMatch(/Conditions[^]*web:missing[^]*Running → Failed[^]*command <b>bold<\/b>/);
+    await page.goto(`${url}?q=${encodeURIComponent(`">${markup}`)}`);
+    expect([await page.getByRole('searchbox').inputValue(), await page.locator('img, b').count(), errors]).toEqual([
+      `">${markup}`,
+      0,
+      [],
+    ]);
+
+    for (const [kind, shown] of [
+      ['DMCluster', /leader/i],
+      ['ServiceGroup', /Services/],
+      ['Import', /Tables/],
+    ] as const) {
+      await page.goto(`${url}?q=kind:${kind}`);
+      await rows.first().getByRole('link').click();
+      await expect.poll(() => page.locator('main').innerText(), SLOW).toMatch(shown);
+    }
+  },
+);
+
+test('replacing every function in the middle of an import finishes the import, once', async () => {
+  const { client, simulated } = sandbox;
+  const tasks = () => simulated!.standIns.lightning.unrepeatable.length;
+  const before = tasks();
+  const { resource } = await client.apply({ ...example('import'), metadata: { name: 'during-upgrade' } });
+  await client.wait(resource, { for: { phase: 'Running' } });
+  await sandbox.replaceFunctions();
+  // A step that was cut short keeps its lease, and the sweep then resends it.
+  expect((await client.wait(resource, { timeoutMs: 220_000 }))?.status.phase).toBe('Completed');
+  expect(tasks()).toBe(before + 1);
+});

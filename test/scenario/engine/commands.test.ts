@@ -1,0 +1,186 @@
+import { expect } from 'vitest';
+import { scenario } from '../../harness/scenario.ts';
+import { childrenOf, pullJob } from '../image-list-pull-job/fixtures.ts';
+
+const apply = (id, manifest: object = pullJob(), extra = {}) => ({
+  id,
+  action: 'apply',
+  cluster: 'test',
+  manifest,
+  ...extra,
+});
+const target = { kind: 'ImageListPullJob', name: 'warm' };
+
+/** Sends bodies as they are, in one message group, and returns each one's outcome. */
+async function sendRaw(world, bodies: unknown[]) {
+  const messageIds = bodies.map((body) =>
+    world.lambdas.queues.send('commands.fifo', typeof body === 'string' ? body : JSON.stringify(body)),
+  );
+  await world.drain();
+  return Promise.all(
+    bodies.map(
+      async (body: any, index) => (await world.client.outcome(messageIds[index])) ?? world.client.outcome(body.id),
+    ),
+  );
+}
+
+scenario(
+  'bad commands are rejected with their cause, and the rest of their batch and group goes through',
+  async (world) => {
+    const bad: [unknown, string, string][] = [
+      ['{"id": "x", "password": hunter2}', '', 'not valid JSON'],
+      ['[]', '', 'must be a JSON object'],
+      [{ action: 'reconcile', ...target }, 'id', 'is required'],
+      [{ id: 'action', action: 'aply' }, 'action', 'unknown action "aply"; did you mean "apply"?'],
+      [apply('kind', { ...pullJob(), kind: 'ImageListPulJob' }), 'kind', 'did you mean "ImageListPullJob"?'],
+      [
+        apply('field', pullJob({ paralellism: 2 })),
+        'spec.paralellism',
+        'unknown field "paralellism"; did you mean "parallelism"?',
+      ],
+      [apply('cluster', pullJob(), { cluster: 'nowhere' }), 'cluster', 'no Cluster "nowhere" is registered'],
+      [
+        apply('namespace', pullJob({}, { namespace: 'kube-system' })),
+        'metadata.namespace',
+        'namespace "kube-system" is not allowed',
+      ],
+      [{ id: 'absent', action: 'patch', cluster: 'test', ...target, patch: {} }, 'name', 'does not exist'],
+      [{ id: 'admin', action: 'delete', kind: 'Cluster', name: 'test' }, 'kind', 'must go to the admin queue'],
+      [apply('large', pullJob({}, { annotations: { note: 'x'.repeat(130_000) } })), '', 'the limit is 128000'],
+      ['['.repeat(100_000) + ']'.repeat(100_000), '', 'nested deeper than the limit of 32'],
+    ];
+    const outcomes = await sendRaw(world, [...bad.map(([body]) => body), apply('good')]);
+
+    expect(outcomes.slice(0, -1)).toMatchObject(
+      bad.map(([, path, cause]) => ({
+        result: 'Rejected',
+        problems: [{ path, message: expect.stringContaining(cause) }],
+      })),
+    );
+    expect(outcomes.at(-1)).toMatchObject({ result: 'Accepted', generation: 1 });
+    expect(world.lambdas.queues.messages.filter(({ queue }) => queue === 'commands.fifo')).toEqual([]);
+    expect(world.metric('RejectedCommands')).toBe(bad.length);
+    expect(JSON.stringify([outcomes, world.lambdas.logs])).not.toContain('hunter2');
+    expect(world.lambdas.events.filter(({ detail }) => detail.result === 'Rejected')).toHaveLength(bad.length);
+  },
+);
+
+scenario(
+  'a repeated command changes nothing, even after a newer one; its id with another body is rejected',
+  async (world) => {
+    const [first, newer, repeat, reuse, same] = await sendRaw(world, [
+      apply('one'),
+      apply('two', pullJob({ images: ['postgres'] })),
+      apply('one'),
+      apply('one', pullJob({ images: ['mysql'] })),
+      apply('three', pullJob({ images: ['postgres'], parallelism: '1' })),
+    ]);
+    expect([first.generation, newer.generation]).toEqual([1, 2]);
+    expect(repeat).toEqual(first);
+    expect(reuse).toMatchObject({
+      result: 'Rejected',
+      problems: [{ path: 'id', message: '"one" was already used for a different command' }],
+    });
+    expect(same).toMatchObject({ result: 'Unchanged', generation: 2 });
+    expect((await world.get(target)).spec.images).toEqual(['postgres']);
+  },
+);
+
+scenario('commands wrapped by SNS or EventBridge count as the command itself', async (world) => {
+  const viaBus = (detail) => ({ version: '0', id: 'event-id', 'detail-type': 'Command', source: 'shop', detail });
+  const viaTopic = (message) => ({
+    Type: 'Notification',
+    MessageId: 'notification-id',
+    Message: JSON.stringify(message),
+  });
+  const named = (name) => apply(name, pullJob({}, { name }));
+  await sendRaw(world, [viaBus(named('a')), viaTopic(named('b')), viaTopic(viaBus(named('c'))), viaTopic(named('a'))]);
+
+  expect(
+    (await world.client.list({ kind: 'ImageListPullJob' })).map(({ metadata }) => [metadata.name, metadata.generation]),
+  ).toEqual([
+    ['a', 1],
+    ['b', 1],
+    ['c', 1],
+  ]);
+  expect(world.metric('RejectedCommands')).toBe(0);
+});
+
+scenario('ifGeneration and invalid patches refuse without changing anything; null removes a field', async (world) => {
+  await world.apply(pullJob({ pullSecrets: ['registry'] }));
+  const patch = (changes, extra = {}) => world.command({ action: 'patch', ...target, patch: changes, ...extra });
+
+  expect((await world.command(apply('create-only', pullJob(), { ifGeneration: 0 }))).problems).toMatchObject([
+    { path: 'ifGeneration' },
+  ]);
+  expect((await patch({ spec: { images: [] } })).problems).toMatchObject([{ path: 'spec.images' }]);
+  expect((await patch({ metadata: { name: 'other' } })).problems).toMatchObject([{ path: 'metadata' }]);
+  expect(await patch({ spec: { pullSecrets: null } }, { ifGeneration: 1 })).toMatchObject({
+    result: 'Accepted',
+    generation: 2,
+  });
+  expect((await world.get(target)).spec).not.toHaveProperty('pullSecrets');
+});
+
+scenario('an apply during deletion starts a new incarnation afterwards, and history keeps both', async (world) => {
+  await world.untilReady(await world.apply(pullJob()));
+  const [deletion, again] = await sendRaw(world, [
+    { id: 'delete', action: 'delete', cluster: 'test', ...target },
+    apply('again', pullJob({ images: ['alpine'] })),
+  ]);
+  const { metadata } = await world.untilReady(target);
+  await world.drain();
+
+  expect(metadata).toMatchObject({ uid: again.uid, generation: 1 });
+  expect((await childrenOf(world)).map(({ spec }) => spec.image)).toEqual(['alpine']);
+  const history = await world.client.history(target);
+  expect(history.filter(({ uid }) => uid === deletion.uid).at(-1)).toMatchObject({ to: 'Deleted' });
+  expect(history.at(-1)).toMatchObject({ uid: again.uid, to: 'Succeeded', command: { id: 'again' } });
+});
+
+scenario('a delete cancels an apply that was waiting for the deletion', async (world) => {
+  await world.untilReady(await world.apply(pullJob()));
+  const remove = (id) => ({ id, action: 'delete', cluster: 'test', ...target });
+  await sendRaw(world, [remove('first'), apply('again'), remove('second')]);
+  await world.untilGone(target);
+  await world.advance(120);
+  expect([await world.get(target), await childrenOf(world)]).toEqual([undefined, []]);
+});
+
+scenario(
+  'each run of a schedule gets its own resource and date, a repeated firing none, and runs do not pile up',
+  async (world) => {
+    const firing = (day) => {
+      const time = `2030-03-0${day}T02:00:00Z`;
+      const manifest = pullJob(
+        { images: ['nightly:{{yesterday}}'] },
+        { name: undefined, generateName: 'nightly-{{date}}-' },
+      );
+      return apply(`nightly-${time}`, manifest, { schedule: { name: 'nightly', time, maxKept: 2 } });
+    };
+    const [first, repeated, early] = await sendRaw(world, [firing(1), firing(1), firing(2)]);
+    expect(repeated).toEqual(first);
+    expect(first.resource.name).toMatch(/^nightly-2030-03-01-[0-9a-f]{8}$/);
+    expect(early.problems).toMatchObject([{ path: 'schedule.maxActive' }]);
+    expect((await world.untilReady(first.resource)).spec.images).toEqual(['nightly:2030-02-28']);
+
+    await world.untilReady((await sendRaw(world, [firing(3)]))[0].resource);
+    expect((await sendRaw(world, [firing(4)]))[0].problems).toMatchObject([{ path: 'schedule.maxKept' }]);
+    expect(await world.client.list({ selector: { matchLabels: { 'lullplane.io/schedule': 'nightly' } } })).toHaveLength(
+      2,
+    );
+  },
+);
+
+scenario('a command moved back from the dead-letter queue does not run under its old id', async (world) => {
+  const attributes = {
+    SenderId: 'TESTER',
+    MessageGroupId: 'group',
+    DeadLetterQueueSourceArn: 'arn:aws:sqs:us-east-1:1:commands.fifo',
+  };
+  await world.lambdas.invoke('intake', {
+    Records: [{ messageId: 'm', body: JSON.stringify(apply('old')), attributes, eventSourceARN: 'commands.fifo' }],
+  });
+  expect((await world.client.outcome('old'))?.problems?.[0].message).toContain('dead-lettered');
+  expect(await world.get(target)).toBeUndefined();
+});

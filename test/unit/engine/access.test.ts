@@ -1,0 +1,86 @@
+import { expect, test } from 'vitest';
+import { PodPolicy } from '../../../lib/api/cluster.ts';
+import { accessProblems } from '../../../lib/cluster/access.ts';
+import { parseKubeconfig } from '../../../lib/cluster/kubeconfig.ts';
+import { podPolicyViolations } from '../../../lib/cluster/pod-policy.ts';
+
+const access = [
+  {
+    senders: ['AROASHOP'],
+    namespaces: ['shop-*'],
+    kinds: ['Import'],
+    sourceRoles: ['arn:*:role/shop-*'],
+    sourceEndpoints: ['https://*.shop.example'],
+  },
+  { senders: ['AROASHOP'], namespaces: ['scratch'] },
+  { senders: ['AROAOPS:deploy-*'], namespaces: ['*', 'kube-system'] },
+];
+const one = (value) => [{ path: 'field', value }];
+
+test.each([
+  ['any session of a listed role', 'AROASHOP:ci', 'shop-eu', {}, true],
+  ['an unlisted sender', 'AROAOTHER:AROASHOP', 'shop-eu', {}, false],
+  ['a listed session', 'AROAOPS:deploy-7', 'kube-system', {}, true],
+  ['another session of that role', 'AROAOPS:laptop', 'default', {}, false],
+  ["Kubernetes' own namespace through a wildcard", 'AROAOPS:deploy-7', 'kube-public', {}, false],
+  ['a namespace that a spec writes to', 'AROASHOP:ci', 'shop-eu', { namespaces: one('billing') }, false],
+  ['a listed role', 'AROASHOP:ci', 'shop-eu', { sourceRoles: one('arn:aws:iam::1:role/shop-dumps') }, true],
+  ["another tenant's role", 'AROASHOP:ci', 'shop-eu', { sourceRoles: one('arn:aws:iam::1:role/billing') }, false],
+  [
+    'the role of one rule with the namespace of another',
+    'AROASHOP:ci',
+    'scratch',
+    { sourceRoles: one('arn:aws:iam::1:role/shop-dumps') },
+    false,
+  ],
+  ['a listed endpoint', 'AROASHOP:ci', 'shop-eu', { sourceEndpoints: one('https://minio.shop.example/') }, true],
+  [
+    'a listed name in the path of another host',
+    'AROASHOP:ci',
+    'shop-eu',
+    { sourceEndpoints: one('https://other.example/.shop.example') },
+    false,
+  ],
+  [
+    'a listed name as the user of another host',
+    'AROASHOP:ci',
+    'shop-eu',
+    { sourceEndpoints: one('https://a.shop.example@other.example') },
+    false,
+  ],
+])('access: %s', (_case, sender, namespace, reach, isAllowed) => {
+  const cluster: any = { name: 'prod', spec: { access } };
+  expect(
+    accessProblems(cluster, sender, { cluster: 'prod', kind: 'Import', namespace, name: 'orders' }, reach).length === 0,
+  ).toBe(isAllowed);
+});
+
+test.each([
+  [{ volumes: [{ hostPath: { path: '/' } }] }, { allowHostPath: true }],
+  [{ spec: { nodeSets: [{ podTemplate: { spec: { hostPID: true } } }] } }, { allowHostNetwork: true }],
+  [{ containers: [{ ports: [{ hostPort: 80 }] }] }, { allowHostNetwork: true }],
+  [{ initContainers: [{ securityContext: { privileged: true } }] }, { allowPrivileged: true }],
+  [{ containers: [{ securityContext: { capabilities: { add: ['SYS_ADMIN'] } } }] }, { allowPrivileged: true }],
+  [{ serviceAccountName: 'admin' }, { serviceAccounts: ['adm*'] }],
+])('the pod policy refuses %j until it has %j', (pod, allowance) => {
+  expect(podPolicyViolations(PodPolicy.parse({ serviceAccounts: [] }), pod)).toHaveLength(1);
+  expect(podPolicyViolations(PodPolicy.parse(allowance), pod)).toEqual([]);
+});
+
+const kubeconfig = (user, cluster = 'server: https://127.0.0.1:1') => `
+contexts: [{name: c, context: {cluster: c, user: u}}]
+clusters: [{name: c, cluster: {${cluster}}}]
+users: [{name: u, user: {${user}}}]`;
+
+test.each([
+  [kubeconfig('exec: {command: aws}'), 'runs a command'],
+  [kubeconfig('auth-provider: {name: gcp}'), 'runs a command'],
+  [kubeconfig('tokenFile: token.txt'), 'reads a file'],
+  [kubeconfig('"token\\x2Dfile": token.txt'), 'reads a file'],
+  [kubeconfig('client-key: key.pem'), 'reads a file'],
+  [kubeconfig('token: t', 'server: "https://127.0.0.1:1", certificate-authority: ca.pem'), 'reads a file'],
+  [kubeconfig('token: t', 'server: "http://127.0.0.1:1"'), 'https://'],
+  ['token: [secret', /^it is not a kubeconfig with clusters, users and contexts$/],
+])('kubeconfig %# is refused', (text, cause) => {
+  expect(() => parseKubeconfig(text)).toThrow(cause);
+});
