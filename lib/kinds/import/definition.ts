@@ -1,14 +1,89 @@
-import * as z from 'zod';
-import { defineKind } from '../../api/kind.ts';
+import { defineKind, type IamNeed, MANAGE, type RbacRule } from '../../api/kind.ts';
+import { API_VERSION } from '../../api/resource.ts';
+import { columns, describe, progressText } from './display.ts';
+import { NODE_GROUP_PREFIX } from './plan.ts';
+import { Settings, Spec } from './schema.ts';
+import { Status } from './status.ts';
+import { reachOf } from './trust.ts';
+import { validate } from './validate.ts';
+
+const core = (resources: string[], verbs: string[]): RbacRule => ({ apiGroups: [''], resources, verbs });
+const ownObjects = (verbs: string[]): RbacRule[] => [
+  core(['persistentvolumeclaims', 'secrets', 'services'], verbs),
+  { apiGroups: ['batch'], resources: ['jobs'], verbs },
+  { apiGroups: ['networking.k8s.io'], resources: ['networkpolicies'], verbs },
+];
+const awaitDatabase: RbacRule[] = [
+  { apiGroups: ['discovery.k8s.io'], resources: ['endpointslices'], verbs: ['list'] },
+  { apiGroups: ['pingcap.com'], resources: ['tidbclusters'], verbs: ['get', 'patch'] },
+];
+
+const arn = (service: string, region: string, resource: string) =>
+  `arn:\${AWS::Partition}:${service}:${region}:\${AWS::AccountId}:${resource}`;
+const onNodeGroups = (...actions: string[]): IamNeed => ({
+  actions,
+  resources: [arn('eks', '*', `nodegroup/*/${NODE_GROUP_PREFIX}*`)],
+});
 
 export const dataImport = defineKind({
   kind: 'Import',
-  apiVersions: ['lullplane.io/v1'],
+  apiVersions: [API_VERSION],
   scope: 'namespace',
-  spec: z.strictObject({}).refine(() => false, 'this kind is not built yet'),
-  status: z.object({}),
-  settings: z.strictObject({}),
-  steps: {},
-  dueStep: () => '',
-  columns: [],
+  spec: Spec,
+  status: Status,
+  settings: Settings,
+  steps: {
+    'precheck-import': {
+      rbac: [core(['secrets'], ['get'])],
+      iam: [{ actions: ['s3:ListBucket'] }],
+      timeoutSeconds: 120,
+      batchSize: 2,
+    },
+    'create-lightning-resources': {
+      rbac: [...ownObjects(MANAGE.filter((verb) => verb !== 'delete')), ...awaitDatabase],
+      iam: [
+        { actions: ['eks:CreateNodegroup', 'eks:TagResource'], resources: [arn('eks', '*', 'cluster/*')] },
+        onNodeGroups('eks:DescribeNodegroup', 'eks:TagResource'),
+        // EKS checks the node's role and subnet as its caller.
+        { actions: ['iam:PassRole'], resources: [arn('iam', '', 'role/lullplane-node*')] },
+        { actions: ['iam:GetRole', 'iam:ListAttachedRolePolicies'], resources: [arn('iam', '', 'role/*')] },
+        { actions: ['ec2:DescribeSubnets'] },
+      ],
+      batchSize: 5,
+    },
+    'poll-lightning-task': {
+      rbac: [
+        { apiGroups: ['batch'], resources: ['jobs'], verbs: ['list'] },
+        core(['pods', 'events'], ['list']),
+        core(['secrets', 'pods/log'], ['get']),
+        core(['pods/proxy'], ['get', 'create', 'delete']),
+        core(['pods/portforward'], ['get', 'create']),
+        ...awaitDatabase,
+      ],
+      batchSize: 3,
+    },
+    'delete-lightning-resources': {
+      rbac: [...ownObjects(['list', 'delete']), core(['pods'], ['list', 'delete'])],
+      iam: [onNodeGroups('eks:DescribeNodegroup', 'eks:DeleteNodegroup')],
+    },
+  },
+  dueStep({ metadata, spec, status }) {
+    if (status.outcome) return 'delete-lightning-resources';
+    // A task that may be running is cancelled before its pod goes, or PD's scheduling could stay paused.
+    if (status.submission) return 'poll-lightning-task';
+    if (metadata.deletionTimestamp || spec.cancel) return 'delete-lightning-resources';
+    if (!status.precheck) return 'precheck-import';
+    return status.resourcesCreatedAt ? 'poll-lightning-task' : 'create-lightning-resources';
+  },
+  validate,
+  reach: reachOf,
+  refuseRetry({ spec, status: { phase } }) {
+    if (phase !== 'Failed' && phase !== 'Cancelled')
+      return `only a Failed or Cancelled import can be retried, and this one is ${phase}`;
+    return spec.cancel ? 'set spec.cancel to false first' : undefined;
+  },
+  needsLock: ({ status }) => status.precheck !== undefined && !status.podGone,
+  columns,
+  progress: ({ status: { progress } }) => progress && { percent: progress.percent, text: progressText(progress) },
+  describe,
 });

@@ -1,0 +1,99 @@
+// An Import in words and tables, for messages, the command line and the console.
+import type { Column, Section } from '../../api/kind.ts';
+import { plural } from '../../api/values.ts';
+import { DETAILS, type FailureRecord, type LedgerRow, rowsIn } from './ledger.ts';
+import { tableName } from './routing.ts';
+import type { Import, Precheck, Progress } from './status.ts';
+
+const UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB'];
+const LOG_LINES_SHOWN = 20;
+
+export function formatBytes(bytes: number): string {
+  const power = Math.min(UNITS.length - 1, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
+  return `${(bytes / 1024 ** power).toFixed(power === 0 ? 0 : 1)} ${UNITS[power]}`;
+}
+
+export function formatSeconds(seconds: number): string {
+  if (seconds < 120) return `${Math.round(seconds)} s`;
+  return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
+}
+
+export const precheckText = ({ tables, files, bytes, ignoredCount }: Precheck): string =>
+  `${plural(tables, 'table')}, ${formatBytes(bytes)} in ${plural(files, 'file')}${ignoredCount > 0 ? `; ${plural(ignoredCount, 'file')} ignored` : ''}`;
+
+export function progressText({
+  tablesDone,
+  tablesTotal,
+  writtenBytes,
+  totalBytes,
+  bytesPerSecond,
+  secondsLeft,
+}: Progress): string {
+  return [
+    `${tablesDone} of ${plural(tablesTotal, 'table')}`,
+    `${formatBytes(writtenBytes)} of ${formatBytes(totalBytes)}`,
+    ...(bytesPerSecond ? [`${formatBytes(bytesPerSecond)}/s`] : []),
+    ...(secondsLeft ? [`${formatSeconds(secondsLeft)} left`] : []),
+  ].join(', ');
+}
+
+const bytesOf = ({ status }: Import) => status.progress?.totalBytes ?? status.precheck?.bytes;
+
+export const columns: Column<Import>[] = [
+  { header: 'DATABASE', value: ({ spec }) => spec.clusterName },
+  { header: 'PROGRESS', value: ({ status: { progress } }) => progress && `${progress.percent}%` },
+  {
+    header: 'TABLES',
+    value: ({ status: { progress, precheck } }) =>
+      progress ? `${progress.tablesDone}/${progress.tablesTotal}` : precheck?.tables,
+  },
+  {
+    header: 'SIZE',
+    value: (resource) => (bytesOf(resource) === undefined ? undefined : formatBytes(bytesOf(resource) ?? 0)),
+  },
+  { header: 'SOURCE', wide: true, value: ({ spec }) => spec.source.uri },
+  { header: 'TASK', wide: true, value: ({ status }) => status.taskId },
+];
+
+export function describe({ status }: Import, details: ReadonlyMap<string, unknown>): Section[] {
+  const isStopped = status.outcome && status.outcome.phase !== 'Completed';
+  const ledger = rowsIn<LedgerRow>(details, DETAILS.ledger);
+  const failure = isStopped ? (details.get(DETAILS.failure) as FailureRecord | undefined) : undefined;
+  const lines = (text = '') => text.split('\n').flatMap((line) => (line ? [[line]] : []));
+  const isTold = isStopped && status.unfinished;
+  const sections: Section[] = [
+    {
+      title: 'Tables',
+      headers: ['TABLE', 'STEP', 'PROGRESS', 'SIZE', 'MESSAGE'],
+      rows:
+        status.tables?.map(({ name, step, percent, totalBytes, message }) => [
+          name,
+          step,
+          `${percent}%`,
+          formatBytes(totalBytes),
+          message,
+        ]) ??
+        (isTold ? [] : ledger).map(({ key, state, bytes }) => [
+          tableName(key),
+          state,
+          undefined,
+          formatBytes(bytes),
+          undefined,
+        ]),
+    },
+    {
+      title: 'Unfinished tables',
+      headers: ['TABLE', 'BEFORE A RETRY'],
+      rows: (isTold ? ledger : [])
+        .filter(({ state }) => state !== 'done')
+        .map(({ key, state }) => [
+          tableName(key),
+          state === 'partial' && !status.checkpoint?.resumable ? 'empty it' : 'leave it',
+        ]),
+    },
+    { title: 'Ignored files', headers: ['FILE'], rows: (status.precheck?.ignored ?? []).map((path) => [path]) },
+    { title: 'Error', headers: ['LINE'], rows: lines(failure?.error) },
+    { title: 'End of the log', headers: ['LINE'], rows: lines(failure?.log).slice(-LOG_LINES_SHOWN) },
+  ];
+  return sections.filter(({ rows }) => rows.length > 0);
+}

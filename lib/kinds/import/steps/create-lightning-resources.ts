@@ -1,0 +1,118 @@
+import { ClusterPaused, ClusterUnreachable, Stall } from '../../../api/errors.ts';
+import { formatProblem } from '../../../api/problems.ts';
+import { displayName } from '../../../api/resource.ts';
+import { messageOf, timestamp } from '../../../api/values.ts';
+import { NodeGroupRefused } from '../../../cloud/node-group.ts';
+import { defineStep } from '../../../engine/step.ts';
+import { PersistentVolumeClaims } from '../../../kube/builtin.ts';
+import { OWNER_LABEL } from '../../../kube/objects.ts';
+import { dataImport } from '../definition.ts';
+import { type Inputs, renderObjects } from '../objects.ts';
+import { planOf } from '../plan.ts';
+import { NODE_LABEL, NODE_TAINT } from '../pod.ts';
+import { underWay } from '../reports.ts';
+import type { NodePlace, Plan, Status } from '../status.ts';
+import { clusterProblems } from '../validate.ts';
+import { type Context, fail, type Result, wait } from './context.ts';
+import { awaitDatabase, detectTls, lockOf } from './database.ts';
+import { nodeGroupAt } from './node-group.ts';
+import { readLedger } from './rows.ts';
+import { checkTlsSecrets, readCredentials, readPassword, waitForSecret } from './secrets.ts';
+
+const QUEUE_SECONDS = 10;
+
+export const createLightningResources = defineStep(dataImport, 'create-lightning-resources', async (context) => {
+  const { resource, cluster, locks, details } = context;
+  const [problem] = clusterProblems(resource, cluster);
+  if (problem) return fail(context, resource.status, { reason: 'InvalidForCluster', cause: formatProblem(problem) });
+
+  const turn = await locks.hold(lockOf(context));
+  if (!turn.held) {
+    const message = `waiting for ${displayName(turn.holder)}, which imports into the same database`;
+    return { ...underWay(resource.status, 'Queued', message), next: QUEUE_SECONDS };
+  }
+  // No node is rented for a database that is not there. Once one is, the database is checked before the task goes.
+  const unready = resource.status.plan ? undefined : await awaitDatabase(context, resource.status);
+  if (unready) return unready;
+
+  const plan = resource.status.plan ?? planOf(resource, cluster, await detectTls(context));
+  let inputs: Inputs;
+  try {
+    await checkTlsSecrets(context, plan);
+    inputs = {
+      credentials: await readCredentials(context),
+      password: await readPassword(context),
+      ledger: await readLedger(details),
+    };
+  } catch (error) {
+    return waitForSecret(context, resource.status, error);
+  }
+
+  const status: Status = { ...resource.status, plan };
+  // The release goes by the stored plan.
+  if (!resource.status.plan) await context.save(underWay(status, 'Creating', "creating Lightning's resources"));
+  try {
+    return (
+      (plan.nodeGroup && (await awaitNode(context, status, plan.nodeGroup))) ??
+      (await createObjects(context, status, plan, inputs))
+    );
+  } catch (error) {
+    if (error instanceof ClusterUnreachable || error instanceof ClusterPaused) throw error;
+    // A node may be running by now, so no error is left to repeat for ever.
+    if (error instanceof Stall) return fail(context, status, { reason: error.reason, cause: error.message });
+    return waitToCreate(context, status, 'Creating', 'CreationFailed', messageOf(error));
+  }
+});
+
+const waitToCreate = (context: Context, status: Status, meanwhile: string, reason: string, cause: string) =>
+  wait(context, status, {
+    for: 'resources',
+    meanwhile,
+    reason,
+    cause,
+    limitSeconds: context.cluster.settings.startupTimeoutSeconds,
+  });
+
+/** Nothing once the node is there. */
+async function awaitNode(context: Context, status: Status, place: NodePlace): Promise<Result | undefined> {
+  const { labels, uid } = context.resource.metadata;
+  const group = await nodeGroupAt(context.cloud, place);
+  const failed = (problem = '') =>
+    fail(context, status, {
+      reason: 'NodeGroupFailed',
+      cause: `node group ${place.name} cannot be created: ${problem}`,
+    });
+  const { state, problem } = await group.look();
+  if (state === 'ready') return undefined;
+  if (state === 'failed') return failed(problem);
+  if (state === 'absent') {
+    const tags = { ...labels, servicetype: 'dedicated', [OWNER_LABEL]: uid };
+    try {
+      await group.create({ ...place, labels: { [NODE_LABEL]: place.name }, taint: NODE_TAINT, tags });
+    } catch (error) {
+      if (error instanceof NodeGroupRefused) return failed(error.message);
+      throw error;
+    }
+    context.record('NodeGroupCreated', `asked for node group ${place.name}, with one ${place.machineType}`);
+  }
+  return waitToCreate(context, status, 'WaitingForNode', 'NodeGroupFailed', `node group ${place.name} is not ready`);
+}
+
+async function createObjects(context: Context, status: Status, plan: Plan, inputs: Inputs): Promise<Result> {
+  const { resource, cluster, objects, now } = context;
+  for (const { type, object } of renderObjects(resource, cluster.settings, plan, inputs)) {
+    const [existing] = await objects.observe(type, resource.metadata.namespace);
+    const mustGrow = type === PersistentVolumeClaims && status.checkpoint && status.checkpoint.storage !== plan.storage;
+    const { live } = existing && !mustGrow ? { live: existing } : await objects.apply(type, object);
+    if (live.metadata.deletionTimestamp)
+      return waitToCreate(
+        context,
+        status,
+        'Creating',
+        'CreationFailed',
+        `an earlier ${type.kind} ${object.metadata.name} is still being deleted`,
+      );
+  }
+  const created = { ...status, waiting: undefined, resourcesCreatedAt: timestamp(now) };
+  return { ...underWay(created, 'WaitingForPod', "waiting for Lightning's pod"), next: 1 };
+}

@@ -1,0 +1,158 @@
+import type { V1Job, V1Pod } from '@kubernetes/client-node';
+import { timestamp } from '../../../api/values.ts';
+import { defineStep } from '../../../engine/step.ts';
+import { Events, Jobs, Pods } from '../../../kube/builtin.ts';
+import { PodUnreachable } from '../../../kube/pod-http.ts';
+import type { Live } from '../../../kube/types.ts';
+import { dataImport } from '../definition.ts';
+import { podHealth } from '../pod-health.ts';
+import { ENDED, NOT_STARTED } from '../progress.ts';
+import { underWay } from '../reports.ts';
+import type { Status } from '../status.ts';
+import type { Refusal } from '../survey.ts';
+import { PORT } from '../toml.ts';
+import { type Context, type Result, secondsWaited, wait } from './context.ts';
+import { follow } from './follow.ts';
+import { Lightning } from './lightning.ts';
+import { stop } from './stop.ts';
+import { submit, withTask } from './submit.ts';
+
+const CANCEL_SECONDS = 120;
+/** Enough for a registry's hiccup; a wrong name need not hold a node for the whole start-up time. */
+const IMAGE_PULL_SECONDS = 180;
+
+type Pod = Live<V1Pod>;
+
+export const pollLightningTask = defineStep(dataImport, 'poll-lightning-task', async (context) => {
+  const { resource, objects } = context;
+  const { namespace } = resource.metadata;
+  const [[job], pods] = await Promise.all([objects.observe(Jobs, namespace), objects.observe(Pods, namespace)]);
+  const health = podHealth(job, pods, resource.status.submission?.podUid);
+  if (health.state === 'dead') return giveUp(context, resource.status, health, health.pod);
+  if (health.state !== 'running') return awaitStart(context, health, job, health.pod);
+
+  // What `save` stores must survive a silence later in the same step.
+  let latest: Status = resource.status;
+  const save: Context['save'] = (report) => context.save(report).then(() => void (latest = report.status));
+  try {
+    return await converse({ ...context, save }, health.pod);
+  } catch (error) {
+    if (!(error instanceof PodUnreachable)) throw error;
+    return awaitAnswer(context, latest, health.pod, error.message);
+  }
+});
+
+const wantsToStop = ({ resource: { metadata, spec, status } }: Context) =>
+  spec.cancel || metadata.deletionTimestamp !== undefined || status.cancelRequestedAt !== undefined;
+
+const giveUp = (context: Context, status: Status, { reason, cause }: Refusal, pod?: Pod) =>
+  status.cancelRequestedAt
+    ? cancelled(context, status, pod, `the import was cancelled; ${cause}`)
+    : stop(context, status, { phase: 'Failed', reason, error: cause, pod });
+
+const cancelled = (context: Context, status: Status, pod: Pod | undefined, error: string) =>
+  stop(context, status, { phase: 'Cancelled', reason: 'Cancelled', error, pod });
+
+async function converse(context: Context, pod: Pod): Promise<Result> {
+  const { resource, pods, now } = context;
+  const { name, namespace, uid } = pod.metadata;
+  const lightning = new Lightning(pods, {
+    name,
+    namespace,
+    port: PORT,
+    https: Boolean(resource.status.plan?.clusterTlsSecret),
+  });
+  // In this order, a task that leaves the queue between the two is seen by the second.
+  const tasks = await lightning.tasks();
+  const reply = await lightning.progress();
+  let status: Status = resource.status;
+
+  if (!status.isTaskCreated && tasks.all.length === 0 && reply.s === NOT_STARTED) {
+    if (wantsToStop(context))
+      return cancelled(context, { ...status, submission: undefined }, pod, 'the import was cancelled before it began');
+    return submit(context, status, {
+      lightning,
+      podUid: uid,
+      end: (last, why) => stop(context, last, { ...why, phase: 'Failed', pod }),
+    });
+  }
+  status = status.isTaskCreated ? { ...status, waiting: undefined } : withTask(context, status, uid, tasks.all[0]);
+
+  const isStopping = wantsToStop(context) && reply.s !== ENDED;
+  if (isStopping && !status.cancelRequestedAt) {
+    status = { ...status, cancelRequestedAt: timestamp(now) };
+    await context.save(underWay(status, 'Cancelling', 'cancelling the task'));
+  }
+  // The queue first, or its next task would start when the running one is cancelled.
+  for (const id of tasks.all.toReversed()) {
+    if (id === status.taskId && !isStopping) continue;
+    await lightning.cancel(id);
+    if (id !== status.taskId)
+      context.record('SurplusTaskDeleted', `deleted task ${id}, which would have imported again`);
+  }
+  if (tasks.current && tasks.current !== status.taskId)
+    return giveUp(
+      context,
+      status,
+      {
+        reason: 'UnexpectedTask',
+        cause: `Lightning went on to another task, ${tasks.current}, so the result of ours is lost`,
+      },
+      pod,
+    );
+  if (isStopping && secondsWaited(context, status.cancelRequestedAt ?? '') >= CANCEL_SECONDS)
+    return cancelled(
+      context,
+      status,
+      pod,
+      `the import was cancelled; Lightning did not stop within ${CANCEL_SECONDS} s`,
+    );
+  return follow(context, status, { lightning, pod, reply });
+}
+
+function awaitAnswer(context: Context, status: Status, pod: Pod, problem: string): Promise<Result> {
+  const { spec, settings } = context.cluster;
+  const isStopping = wantsToStop(context);
+  const hint =
+    spec.connection.podAccess === 'proxy' && !status.isTaskCreated
+      ? '; settings.Import.allowIngressFrom must admit the API server'
+      : '';
+  const limit = status.isTaskCreated ? settings.silenceTimeoutSeconds : settings.startupTimeoutSeconds;
+  return wait(
+    context,
+    status,
+    {
+      // Shared with the submission, so that a Lightning which answers reads but no POST runs out of time too.
+      for: status.isTaskCreated ? 'answer' : 'task',
+      meanwhile: status.isTaskCreated ? 'LightningSilent' : 'WaitingForPod',
+      reason: 'LightningSilent',
+      cause: `Lightning gives no answer: ${problem}${hint}`,
+      limitSeconds: isStopping ? Math.min(limit, CANCEL_SECONDS) : limit,
+    },
+    (_context, last, refusal) =>
+      giveUp(context, isStopping ? { cancelRequestedAt: timestamp(context.now), ...last } : last, refusal, pod),
+  );
+}
+
+function awaitStart(context: Context, { reason, cause }: Refusal, job?: Live<V1Job>, pod?: Pod): Promise<Result> {
+  const { startupTimeoutSeconds } = context.cluster.settings;
+  const bound =
+    reason === 'ImagePullFailed'
+      ? { for: 'image', limitSeconds: Math.min(IMAGE_PULL_SECONDS, startupTimeoutSeconds) }
+      : { for: 'pod', limitSeconds: startupTimeoutSeconds };
+  return wait(
+    context,
+    context.resource.status,
+    { ...bound, meanwhile: 'WaitingForPod', reason, cause },
+    async (_context, status, refusal) => {
+      // Only events tell of a quota that refuses the pod, or a volume that does not mount.
+      const warning = /^PodNot/.test(reason) ? await lastWarning(context, pod ?? job) : undefined;
+      return giveUp(context, status, { reason, cause: warning ? `${refusal.cause}: ${warning}` : refusal.cause }, pod);
+    },
+  );
+}
+
+async function lastWarning({ kube, resource }: Context, subject?: Live): Promise<string | undefined> {
+  const fieldSelector = `involvedObject.uid=${subject?.metadata.uid},type=Warning`;
+  return (await kube.list(Events, { namespace: resource.metadata.namespace, fieldSelector })).at(-1)?.message;
+}
