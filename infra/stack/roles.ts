@@ -31,10 +31,11 @@ const VPC_ACTIONS = [
 
 const policyDocument = (needs: IamNeed[]) => ({
   Version: '2012-10-17',
-  Statement: needs.map(({ actions, resources = ['*'] }) => ({
+  Statement: needs.map(({ actions, resources = ['*'], condition }) => ({
     Effect: 'Allow',
     Action: actions,
     Resource: resources.map((resource) => (resource.includes('${') ? sub(resource) : resource)),
+    ...(condition && { Condition: condition }),
   })),
 });
 
@@ -101,19 +102,15 @@ export function roleResources(options: StackOptions): CfnResources {
     actions: ['dynamodb:GetItem', 'dynamodb:BatchGetItem', 'dynamodb:Query'],
     resources: [tableArn(options), `${tableArn(options)}/index/list`],
   };
-  const policy = (Description: string, needs: IamNeed[], extra: object[] = []): CfnResource => {
-    const document = policyDocument([findStack, ...needs, ...keyUse(options)]);
-    return {
-      Type: 'AWS::IAM::ManagedPolicy',
-      Properties: { Description, PolicyDocument: { ...document, Statement: [...document.Statement, ...extra] } },
-    };
+  const readOutcomes: IamNeed = {
+    actions: ['dynamodb:GetItem', 'dynamodb:BatchGetItem'],
+    resources: [tableArn(options)],
+    condition: { 'ForAllValues:StringLike': { 'dynamodb:LeadingKeys': ['#command/*'] } },
   };
-  const readOutcomes = {
-    Effect: 'Allow',
-    Action: ['dynamodb:GetItem', 'dynamodb:BatchGetItem'],
-    Resource: [sub(tableArn(options))],
-    Condition: { 'ForAllValues:StringLike': { 'dynamodb:LeadingKeys': ['#command/*'] } },
-  };
+  const policy = (Description: string, needs: IamNeed[]): CfnResource => ({
+    Type: 'AWS::IAM::ManagedPolicy',
+    Properties: { Description, PolicyDocument: policyDocument([findStack, ...needs, ...keyUse(options)]) },
+  });
 
   return {
     ...Object.fromEntries(
@@ -124,7 +121,7 @@ export function roleResources(options: StackOptions): CfnResources {
       { actions: ['lambda:InvokeFunction'], resources: [arn('lambda', `function:${STACK}-sweep`)] },
     ]),
     SchedulerRole: role(scheduler, [send('commands.fifo'), ...keyUse(options)]),
-    ProducerPolicy: policy('Send commands, and read an outcome by its id', [send('commands.fifo')], [readOutcomes]),
+    ProducerPolicy: policy('Send commands, and read an outcome by its id', [send('commands.fifo'), readOutcomes]),
     ReaderPolicy: policy('Read every resource, history and outcome', [read]),
     AdminPolicy: policy('Register clusters, send any command, read everything and handle dead letters', [
       send('commands.fifo'),

@@ -18,6 +18,8 @@ export interface RbacRule {
 export interface IamNeed {
   actions: string[];
   resources?: string[];
+  /** An IAM `Condition` block. */
+  condition?: Record<string, Record<string, string | string[]>>;
 }
 
 export interface StepDeclaration {

@@ -89,9 +89,9 @@ export class Objects {
   }
 
   /** Deletes the surplus, and returns it, terminating objects included: nothing is left once it returns none. */
-  async prune(): Promise<Live[]> {
+  async prune(options?: DeleteOptions): Promise<Live[]> {
     const surplus = this.surplus();
-    await attemptAll(surplus, ({ type, live }) => this.delete(type, live));
+    await attemptAll(surplus, ({ type, live }) => this.delete(type, live, options));
     return surplus.map(({ live }) => live);
   }
 

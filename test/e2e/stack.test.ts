@@ -90,14 +90,12 @@ test('a command from the plain AWS SDK works; the stream, through the documented
 
 test('the example schedule fires, and names its run by the date', async () => {
   const runs = () => sandbox.client.list({ selector: { matchLabels: { 'lullplane.io/schedule': 'pre-pull' } } });
-  await expect
-    .poll(runs, SLOW)
-    .toMatchObject([
-      {
-        metadata: { name: expect.stringMatching(/^pre-pull-\d{4}-\d\d-\d\d-[0-9a-f]{8}$/) },
-        status: { phase: 'Succeeded' },
-      },
-    ]);
+  await expect.poll(runs, SLOW).toMatchObject([
+    {
+      metadata: { name: expect.stringMatching(/^pre-pull-\d{4}-\d\d-\d\d-[0-9a-f]{8}$/) },
+      status: { phase: 'Succeeded' },
+    },
+  ]);
 });
 
 test('the example producers each run an import, in TypeScript and in Python', async () => {

@@ -214,6 +214,9 @@ export class World {
     await this.drain();
   }
 
+  /** Moves the clock without running anything on the way, as if the whole stack had been stopped. */
+  jump = (seconds: number) => vi.setSystemTime(Date.now() + seconds * 1000);
+
   /** Runs everything that is due now. */
   async drain() {
     while (await this.lambdas.pump()) this.#throwOnViolation();
@@ -254,7 +257,7 @@ export class World {
   async #moveClock(limit: number) {
     await this.settle();
     for (const watcher of this.watchers) await watcher();
-    vi.setSystemTime(Math.min(limit, this.#nextSweep, this.lambdas.queues.nextVisibleAt()));
+    vi.setSystemTime(Math.max(Date.now(), Math.min(limit, this.#nextSweep, this.lambdas.queues.nextVisibleAt())));
     await this.settle();
     if (Date.now() < this.#nextSweep) return;
     this.#nextSweep = Date.now() + SWEEP_MS;

@@ -12,8 +12,23 @@ export const imageListPullJob = defineKind({
   settings: z.strictObject({}),
   steps: {
     'diff-pull-jobs': { rbac: [{ apiGroups: ['apps.kruise.io'], resources: ['imagepulljobs'], verbs: MANAGE }] },
+    'pull-images': {
+      rbac: [
+        { apiGroups: [''], resources: ['pods'], verbs: MANAGE },
+        { apiGroups: [''], resources: ['nodes'], verbs: ['list'], clusterWide: true },
+      ],
+      batchSize: 3,
+    },
   },
-  dueStep: () => 'diff-pull-jobs',
+  actionRbac: [{ apiGroups: [''], resources: ['pods/log'], verbs: ['get'], optional: true }],
+  dueStep: ({ spec, status }) => ((status.backend ?? spec.backend) === 'pods' ? 'pull-images' : 'diff-pull-jobs'),
+  validate({ spec }, { previous }) {
+    if (previous && spec.backend !== previous.spec.backend)
+      return [{ path: 'spec.backend', message: 'cannot change; delete the job first' }];
+    return spec.sandboxConfig && previous?.status.backend === 'pods'
+      ? [{ path: 'spec.sandboxConfig', message: 'needs Kruise, and this job pulls with pods' }]
+      : [];
+  },
   columns: [
     { header: 'PULLED', value: ({ spec, status }) => `${status.succeeded ?? 0}/${spec.images.length}` },
     { header: 'ACTIVE', value: ({ status }) => status.active },

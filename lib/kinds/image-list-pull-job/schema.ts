@@ -85,10 +85,11 @@ export const Spec = z
       .optional()
       .describe('Kruise only.'),
   })
-  .superRefine(({ selector, podSelector, completionPolicy, pullPolicy }, context) => {
+  .superRefine(({ backend, sandboxConfig, selector, podSelector, completionPolicy, pullPolicy }, context) => {
     const refuse = (path: string[], message: string) => context.addIssue({ code: 'custom', path, message });
     if (podSelector && selector && Object.keys(selector).length > 0)
       refuse(['podSelector'], 'cannot be used together with selector');
+    if (backend === 'pods' && sandboxConfig) refuse(['sandboxConfig'], 'needs the kruise backend');
     for (const field of ['activeDeadlineSeconds', 'ttlSecondsAfterFinished'] as const) {
       if (completionPolicy.type === 'Never' && completionPolicy[field] !== undefined)
         refuse(['completionPolicy', field], 'needs type Always');
@@ -116,6 +117,7 @@ export const Status = z.object({
   childApiVersion: z.string().describe("The version of Kruise's API in use."),
   revision: z.string().describe('A hash of the images and the template; a new one reopens a finished job.'),
   startTime: z.string(),
+  revisionTime: z.string().describe('When pods began to pull this revision.'),
   lastCreateTime: z.string().describe('When a child was last created.'),
   completionTime: z.string(),
   desired: z.number().describe('Images.'),

@@ -23,7 +23,13 @@ type Job = Resource<Spec, Status>;
 
 const FAILURE_LIST_BYTES = 60_000;
 
-export function summarise({ spec, status: before }: Job, results: ImageResult[], now: number): Summary {
+/** `own`: the backend's fields of the status. */
+export function summarise(
+  { spec, status: before }: Job,
+  results: ImageResult[],
+  now: number,
+  own: Partial<Status>,
+): Summary {
   const failures = results.flatMap(({ failure }) => failure ?? []);
   const startTime = before.startTime ?? timestamp(now);
   const counts = {
@@ -32,7 +38,13 @@ export function summarise({ spec, status: before }: Job, results: ImageResult[],
     completed: results.filter(({ completed }) => completed).length,
     succeeded: results.filter(({ completed, failure }) => completed && !failure).length,
   };
-  const status = { ...counts, startTime, revision: revisionOf(spec), failedImageStatuses: asManyAsFit(failures) };
+  const status = {
+    ...own,
+    ...counts,
+    startTime,
+    revision: revisionOf(spec),
+    failedImageStatuses: asManyAsFit(failures),
+  };
 
   if (counts.completed < counts.desired) {
     const health =
@@ -52,6 +64,11 @@ export function summarise({ spec, status: before }: Job, results: ImageResult[],
     result: { images: counts.desired, succeeded: counts.succeeded, seconds: Math.round(secondsSince(startTime, now)) },
     next: spec.completionPolicy.ttlSecondsAfterFinished ?? 'done',
   };
+}
+
+/** After a failed write a job is not finished, whatever its counts say: a frozen one would never try again. */
+export function unfinished({ health, status }: Summary, error: unknown) {
+  return { phase: 'Running', health, status: { ...status, completionTime: undefined }, error };
 }
 
 /** A finished job stays as it is until its images or template change. Nothing for a job that is not frozen. */

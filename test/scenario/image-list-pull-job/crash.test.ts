@@ -1,6 +1,7 @@
 import { expect } from 'vitest';
+import { Pods } from '../../../lib/kube/builtin.ts';
 import { crashTested } from '../../harness/scenario.ts';
-import { childrenOf, pullJob } from './fixtures.ts';
+import { childrenOf, enforceParallelism, pullJob } from './fixtures.ts';
 
 crashTested(
   'a Kruise pull job is created, edited, deleted and applied again',
@@ -23,3 +24,16 @@ crashTested(
     expect((await childrenOf(world)).map(({ spec }) => spec.image)).toEqual(['alpine']);
   },
 );
+
+crashTested('pods pull, fail, and are deleted in mid-pull', { soakShare: 0.5 }, async (world) => {
+  enforceParallelism(world, 2);
+  const job = await world.apply(
+    pullJob({ backend: 'pods', images: ['nginx', 'app:missing'], parallelism: 2, pullPolicy: { backoffLimit: 1 } }),
+  );
+  await world.untilPhase(job, 'Failed');
+  world.standIns.pulls.secondsPerPull = 5000;
+  const interrupted = await world.apply(pullJob({ backend: 'pods', images: ['huge'] }, { name: 'interrupted' }));
+  await world.untilPhase(interrupted, 'Running');
+  await world.untilGone(await world.tell('delete', interrupted));
+  expect(await world.kube.list(Pods)).toEqual([]);
+});

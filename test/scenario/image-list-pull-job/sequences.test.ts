@@ -20,3 +20,8 @@ sequenceTested('ImageListPullJob with Kruise', {
       ]),
     ),
 });
+
+sequenceTested('ImageListPullJob with pods', {
+  manifests: spec.map((drawn) => pullJob({ ...drawn, backend: 'pods' })),
+  quickRuns: 1,
+});

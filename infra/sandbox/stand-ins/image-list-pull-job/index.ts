@@ -1,11 +1,12 @@
 import { canonicalJson } from '../../../../lib/api/hash.ts';
 import { type LabelSelector, matchesSelector } from '../../../../lib/api/kubernetes.ts';
 import { timestamp } from '../../../../lib/api/values.ts';
+import { NO_SUCH_COMMAND } from '../../../../lib/kinds/image-list-pull-job/pull-pod.ts';
 import { Nodes, Pods } from '../../../../lib/kube/builtin.ts';
 import { type Live, objectType } from '../../../../lib/kube/types.ts';
 import { schemalessCrd } from '../../cluster/crds.ts';
 import { isReady } from '../../cluster/nodes.ts';
-import type { ClusterAccess, StandIn } from '../../cluster/stand-in.ts';
+import type { ClusterAccess, Pod, PodStatus, StandIn } from '../../cluster/stand-in.ts';
 
 interface PullJob {
   spec: {
@@ -20,7 +21,7 @@ interface PullJob {
 
 const PullJobs = objectType<PullJob>('apps.kruise.io/v1alpha1', 'ImagePullJob');
 
-/** Writes ImagePullJob status as Kruise does. An image tagged `:missing` fails on every node. */
+/** Plays Kruise for ImagePullJobs, and the kubelet for pull pods. An image tagged `:missing` fails on every node. */
 export class PullStandIn implements StandIn {
   readonly crds = [schemalessCrd('apps.kruise.io', ['v1beta1', 'v1alpha1'], 'ImagePullJob')];
   /** Set to play a Kruise that is down. */
@@ -29,6 +30,8 @@ export class PullStandIn implements StandIn {
   readonly #cluster: ClusterAccess;
   /** For each job: when it started, and when each node's pull did. */
   readonly #progress = new Map<string, { startedAt: number; pulls: Map<string, number> }>();
+
+  readonly #podsSeenAt = new Map<string, number>();
 
   constructor(cluster: ClusterAccess) {
     this.#cluster = cluster;
@@ -43,6 +46,24 @@ export class PullStandIn implements StandIn {
       if (canonicalJson(withoutNulls) !== canonicalJson(job.status))
         await this.#cluster.kube.patch(PullJobs, job.metadata, { status }, 'status');
     }
+  }
+
+  /** A pull pod ends as on a real kubelet: its image is there, and its command is not. */
+  podStatus({ metadata, spec }: Pod): PodStatus | undefined {
+    const { name = '', image = '', command } = spec?.containers[0] ?? {};
+    if (command?.[0] !== NO_SUCH_COMMAND) return undefined;
+    const since = this.#podsSeenAt.get(metadata.uid) ?? Date.now();
+    this.#podsSeenAt.set(metadata.uid, since);
+    const report = (phase: string, state: object, imageID = '') => ({
+      phase,
+      containerStatuses: [{ name, image, imageID, ready: false, restartCount: 0, state }],
+    });
+
+    if (Date.now() - since < this.secondsPerPull * 1000)
+      return report('Pending', { waiting: { reason: 'ContainerCreating' } });
+    if (image.endsWith(':missing'))
+      return report('Pending', { waiting: { reason: 'ErrImagePull', message: `${image}: not found` } });
+    return report('Failed', { waiting: null, terminated: { reason: 'StartError', exitCode: 128 } }, `sandbox/${image}`);
   }
 
   #advance({ metadata, spec }: Live<PullJob>, targets: string[]) {

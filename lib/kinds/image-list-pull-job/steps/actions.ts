@@ -1,16 +1,23 @@
 import { defineActions } from '../../../engine/actions/actions.ts';
+import { Pods } from '../../../kube/builtin.ts';
 import { imagePullJobs, renderChildren } from '../children.ts';
 import { imageListPullJob } from '../definition.ts';
 import { frozen } from '../summary.ts';
-import { newestServedVersion } from './diff-pull-jobs.ts';
+import { servedKruiseVersion, usesKruise } from './backend.ts';
 
 export const imageListPullJobActions = defineActions(imageListPullJob, {
   async desiredObjects({ resource, objects, kube, now }) {
     const { deletionTimestamp, namespace } = resource.metadata;
-    const version = resource.status.childApiVersion ?? (await newestServedVersion(kube));
-    if (!version || (!deletionTimestamp && frozen(resource, now))) return [];
+    if (!deletionTimestamp && frozen(resource, now)) return [];
+    const version = await servedKruiseVersion(kube, resource);
+    if (!(await usesKruise(kube, resource, version)) || !version) {
+      // Pull pods come and go, so only a deletion says anything about them.
+      if (deletionTimestamp) await objects.observe(Pods, namespace);
+      return [];
+    }
     const type = imagePullJobs(version);
     await objects.observe(type, namespace);
     return deletionTimestamp ? [] : renderChildren(resource, version).map((object) => ({ type, object }));
   },
+  pods: ({ resource, objects }) => objects.observe(Pods, resource.metadata.namespace),
 });

@@ -1,24 +1,39 @@
-import { Stall } from '../../../api/errors.ts';
 import { plural, timestamp } from '../../../api/values.ts';
 import { defineStep, reconciling, type StepContext, type StepResult } from '../../../engine/step.ts';
-import type { Kube } from '../../../kube/kube.ts';
 import type { Objects } from '../../../kube/objects.ts';
 import type { ObjectType } from '../../../kube/types.ts';
-import { type Child, imagePullJobs, KRUISE_VERSIONS, renderChildren, resultOf } from '../children.ts';
+import { type Child, imagePullJobs, renderChildren, resultOf } from '../children.ts';
 import { imageListPullJob } from '../definition.ts';
-import { frozen, summarise } from '../summary.ts';
+import { frozen, summarise, unfinished } from '../summary.ts';
+import { servedKruiseVersion, usesKruise } from './backend.ts';
+import { cleanUp } from './clean-up.ts';
 
 type Context = StepContext<typeof imageListPullJob>;
 
 export const diffPullJobs = defineStep(imageListPullJob, 'diff-pull-jobs', async (context) => {
   const { resource, objects, kube, now } = context;
-  const { metadata, spec, status } = resource;
   const finished = frozen(resource, now);
-  if (metadata.deletionTimestamp || finished === 'expired') return cleanUp(context);
-  if (finished) return finished;
+  const isOver = resource.metadata.deletionTimestamp !== undefined || finished === 'expired';
+  if (finished && !isOver) return finished;
 
-  const childApiVersion = status.childApiVersion ?? (await newestServedVersion(kube));
-  if (!childApiVersion) throw new Stall('KruiseNotInstalled', 'the cluster serves no ImagePullJob; install OpenKruise');
+  const version = await servedKruiseVersion(kube, resource);
+  if (isOver) return cleanUp(context, version ? imagePullJobs(version) : undefined);
+  if ((await usesKruise(kube, resource, version)) && version) return syncChildren(context, version);
+
+  // A step that chose Kruise may have died before it could pin that.
+  if (version) await objects.observe(imagePullJobs(version), resource.metadata.namespace);
+  await objects.prune();
+  return {
+    phase: 'Running',
+    health: reconciling('Pulling', 'the cluster has no Kruise that pulls, so pods do'),
+    status: { backend: 'pods' as const },
+    next: 0,
+  };
+});
+
+async function syncChildren(context: Context, childApiVersion: string): Promise<StepResult<typeof imageListPullJob>> {
+  const { resource, objects, now } = context;
+  const { metadata, spec, status } = resource;
   const type = imagePullJobs(childApiVersion);
   const observed = await objects.observe(type, metadata.namespace);
   const living = new Map(
@@ -39,28 +54,10 @@ export const diffPullJobs = defineStep(imageListPullJob, 'diff-pull-jobs', async
   const deadline =
     Math.max(Date.parse(lastCreateTime), context.resumedAt) +
     (spec.completionPolicy.activeDeadlineSeconds ?? Infinity) * 1000;
-  const summary = summarise(
-    resource,
-    children.map((child) => resultOf(child, living.get(child.metadata.name), now >= deadline)),
-    now,
-  );
-  const own = { backend: 'kruise' as const, childApiVersion, lastCreateTime };
-
+  const results = children.map((child) => resultOf(child, living.get(child.metadata.name), now >= deadline));
+  const summary = summarise(resource, results, now, { backend: 'kruise', childApiVersion, lastCreateTime });
   const failure = [creation, removal].find((attempt) => attempt.status === 'rejected');
-  // Not finished, whatever the counts say: a frozen job would never try the failed write again.
-  if (failure)
-    return {
-      ...summary,
-      phase: 'Running',
-      status: { ...summary.status, ...own, completionTime: undefined },
-      error: failure.reason,
-    };
-  return { ...summary, status: { ...summary.status, ...own } };
-});
-
-export async function newestServedVersion(kube: Kube): Promise<string | undefined> {
-  for (const version of KRUISE_VERSIONS) if (await kube.serves(imagePullJobs(version))) return version;
-  return undefined;
+  return failure ? unfinished(summary, failure.reason) : summary;
 }
 
 /** 1, 2, 4…, so that a refusal which would hit every child costs one request. Returns how many were created. */
@@ -71,21 +68,4 @@ async function applyInGrowingBatches(objects: Objects, type: ObjectType<unknown>
     created += applied.filter(({ action }) => action === 'created').length;
   }
   return created;
-}
-
-async function cleanUp({
-  resource: { metadata, status },
-  objects,
-  kube,
-}: Context): Promise<StepResult<typeof imageListPullJob>> {
-  const version = status.childApiVersion ?? (await newestServedVersion(kube));
-  if (version) await objects.observe(imagePullJobs(version), metadata.namespace);
-  const left = await objects.prune();
-  if (left.length === 0) return { forget: true };
-  return {
-    phase: 'Deleting',
-    health: reconciling('Deleting', `waiting for ${plural(left.length, 'ImagePullJob')} to go`),
-    status,
-    next: 1,
-  };
 }

@@ -1,0 +1,22 @@
+import { plural } from '../../../api/values.ts';
+import { reconciling, type StepContext, type StepResult } from '../../../engine/step.ts';
+import type { ObjectType } from '../../../kube/types.ts';
+import type { imageListPullJob } from '../definition.ts';
+
+type Kind = typeof imageListPullJob;
+
+/** Nothing cascades: the children go before the record. */
+export async function cleanUp(
+  { resource, objects }: StepContext<Kind>,
+  type: ObjectType<unknown> | undefined,
+): Promise<StepResult<Kind>> {
+  if (type) await objects.observe(type, resource.metadata.namespace);
+  const left = await objects.prune();
+  if (!type || left.length === 0) return { forget: true };
+  return {
+    phase: 'Deleting',
+    health: reconciling('Deleting', `waiting for ${plural(left.length, type.kind)} to go`),
+    status: resource.status,
+    next: 1,
+  };
+}

@@ -1,0 +1,143 @@
+import { CreateTagsCommand, EC2Client } from '@aws-sdk/client-ec2';
+import pMap from 'p-map';
+import { ClusterPaused, ClusterUnreachable, Stall } from '../../../api/errors.ts';
+import { plural } from '../../../api/values.ts';
+import { defineStep, ready, reconciling, type Report, type StepContext } from '../../../engine/step.ts';
+import { hasStatus } from '../../../kube/kube.ts';
+import { machineLink } from '../definition.ts';
+import { findDrift } from '../findings.ts';
+import { LINKED, matchUp } from '../inventory.ts';
+import { type LinkStep, planLinks } from '../link-plan.ts';
+import { detectKarpenter, type Ec2, listedByKarpenter, Machines, takeInventory } from './observe.ts';
+
+type Context = StepContext<typeof machineLink>;
+
+const SHOWN = 100;
+/** Tagging shares its rate limit with Karpenter's launches. */
+const WRITERS = 5;
+const POLL_SECONDS = { afterWrite: 2, waiting: 15 };
+const STOP_WRITING_MS = 20_000;
+
+export const linkMachines = defineStep(machineLink, 'link-machines', async (context) => {
+  const { resource, kube, cloud, now } = context;
+  const { spec } = resource;
+  // Machines and tags stay: removing either would get instances terminated.
+  if (resource.metadata.deletionTimestamp) return { forget: true };
+
+  const installed = await detectKarpenter(kube);
+  if (!installed) throw new Stall('KarpenterNotInstalled', 'the cluster serves neither Machines nor NodeClaims');
+  const ec2 = cloud.clusterAccount(EC2Client, spec.region);
+  const isLinking = spec.mode === 'Link' && installed.hasMachines;
+  const listed = isLinking ? await listedByKarpenter(ec2, spec.clusterName) : undefined;
+  const inventory = await takeInventory(kube, ec2, installed, spec.clusterName);
+  const matches = matchUp(inventory);
+  const findings = findDrift(inventory, matches, spec, now);
+  const { steps, errors } = await takeSteps(
+    context,
+    ec2,
+    listed ? planLinks(inventory, matches, listed, spec, now) : [],
+  );
+
+  const midway = steps.filter((step) => step.do !== 'skip');
+  const counts = {
+    instances: inventory.instances.length,
+    nodes: inventory.nodes.length,
+    claims: inventory.claims.length,
+    linked: inventory.claims.filter(({ linkedTo }) => linkedTo).length,
+    findings: findings.length,
+  };
+  const summary = `${plural(counts.instances, 'instance')}, ${counts.linked} linked, ${plural(counts.findings, 'finding')}`;
+  const report: Report<typeof machineLink> = {
+    phase: midway.length > 0 ? 'Linking' : 'Scanned',
+    health:
+      midway.length > 0
+        ? reconciling('Linking', `linking ${plural(midway.length, 'instance')}`)
+        : ready('Scanned', summary),
+    status: {
+      karpenterApi: `karpenter.sh/${installed.version}`,
+      counts,
+      findings: findings.slice(0, SHOWN),
+      skipped: steps
+        .flatMap((step) => (step.do === 'skip' ? [{ instanceId: step.instanceId, reason: step.reason }] : []))
+        .slice(0, SHOWN),
+    },
+    conditions: [
+      findings.length === 0
+        ? { type: 'InSync', status: 'True', reason: 'NoDrift', message: 'EC2, Nodes and claims agree' }
+        : { type: 'InSync', status: 'False', reason: 'DriftFound', message: plural(findings.length, 'finding') },
+      installed.hasMachines
+        ? { type: 'LinkSupported', status: 'True', reason: 'MachinesServed', message: '' }
+        : {
+            type: 'LinkSupported',
+            status: 'False',
+            reason: 'NoAdoptionInThisVersion',
+            message: 'only Karpenter v0.28 to v0.32 can adopt an instance',
+          },
+    ],
+  };
+  if (errors.length > 0)
+    return {
+      ...report,
+      error: errors.find((error) => error instanceof ClusterUnreachable || error instanceof ClusterPaused) ?? errors[0],
+    };
+  if (midway.length === 0) return { ...report, next: spec.intervalSeconds };
+  return {
+    ...report,
+    next: midway.some((step) => step.do !== 'wait') ? POLL_SECONDS.afterWrite : POLL_SECONDS.waiting,
+  };
+});
+
+/** One instance's failure stops no other. Returns the steps as they turned out. */
+async function takeSteps(
+  context: Context,
+  ec2: Ec2,
+  planned: LinkStep[],
+): Promise<{ steps: LinkStep[]; errors: unknown[] }> {
+  const errors: unknown[] = [];
+  const created: string[] = [];
+  const take = async (step: LinkStep): Promise<LinkStep> => {
+    const { instanceId } = step;
+    if (context.remainingMs() < STOP_WRITING_MS) return step;
+    try {
+      if (step.do === 'tag')
+        await ec2.send(
+          new CreateTagsCommand({
+            Resources: [instanceId],
+            Tags: Object.entries(step.tags).map(([Key, Value]) => ({ Key, Value })),
+          }),
+        );
+      if (step.do !== 'create') return step;
+      const made = await createMachine(context, step.machine);
+      if (made === 'created') created.push(instanceId);
+      if (made === 'conflict') return { instanceId, do: 'skip', reason: 'Conflict' };
+    } catch (error) {
+      if (!(error instanceof Error && error.name === 'InvalidInstanceID.NotFound')) errors.push(error);
+    }
+    return step;
+  };
+  const steps = await pMap(planned, take, { concurrency: WRITERS });
+  if (created.length > 0) {
+    context.count('MachinesLinked', created.length);
+    context.record(
+      'MachinesCreated',
+      `created ${plural(created.length, 'Machine')}, for ${created.toSorted().join(', ')}`,
+    );
+  }
+  return { steps, errors };
+}
+
+async function createMachine(
+  { kube }: Context,
+  machine: Extract<LinkStep, { do: 'create' }>['machine'],
+): Promise<'created' | 'existed' | 'conflict'> {
+  try {
+    await kube.create(Machines, machine);
+    return 'created';
+  } catch (error) {
+    if (!hasStatus(error, 409)) throw error;
+    const existing = await kube.get(Machines, machine.metadata);
+    return !existing || existing.metadata.annotations?.[LINKED] === machine.metadata.annotations[LINKED]
+      ? 'existed'
+      : 'conflict';
+  }
+}
