@@ -73,6 +73,13 @@ export class Objects {
     return applied;
   }
 
+  /** Whether `apply` would write, for a step that only looks. */
+  needsApply(type: ObjectType<unknown>, rendered: KubeObject): boolean {
+    const id = idOf(type, rendered.metadata);
+    const known = this.#observed.get(id)?.live;
+    return !known || (!known.metadata.deletionTimestamp && this.hashes[id] !== driftHash(this.owned(rendered), known));
+  }
+
   /** Applies side by side. Every object is attempted before the first error is thrown. */
   async applyAll<T>(type: ObjectType<T>, rendered: readonly KubeObject[]): Promise<Applied<T>[]> {
     return attemptAll(rendered, (object) => this.apply(type, object));
