@@ -47,13 +47,18 @@ export async function googleToken(
   return { token, expiresAt: client.credentials.expiry_date ?? Date.now() };
 }
 
-export async function callGoogle<T>(
-  identity: GoogleIdentity | undefined,
-  { service, path, method = 'GET', body }: GoogleRequest,
-): Promise<T> {
+export async function callGoogle<T>(identity: GoogleIdentity | undefined, request: GoogleRequest): Promise<T> {
   if (!identity) throw new Stall('NoGoogleIdentity', 'the Cluster needs spec.googleIdentity to call Google Cloud');
-  const { token } = await googleToken(identity);
-  const response = await fetch(serviceUrl(service) + path, {
+  return callGoogleWith((await googleToken(identity)).token, request);
+}
+
+/** For a caller with a token of its own, which alone may go to another `origin`. */
+export async function callGoogleWith<T>(
+  token: string,
+  { service, path, method = 'GET', body }: GoogleRequest,
+  origin = serviceUrl(service),
+): Promise<T> {
+  const response = await fetch(origin + path, {
     method,
     headers: { authorization: `Bearer ${token}`, 'content-type': 'application/json' },
     ...(body !== undefined && { body: JSON.stringify(body) }),
