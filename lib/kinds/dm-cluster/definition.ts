@@ -1,14 +1,51 @@
-import * as z from 'zod';
-import { defineKind } from '../../api/kind.ts';
+import { defineKind, MANAGE, type RbacRule } from '../../api/kind.ts';
+import { columns, describe, progress } from './display.ts';
+import { Settings, Spec } from './schema.ts';
+import { Status } from './status.ts';
+import { reach, validate } from './validate.ts';
+
+const core = (resources: string[], verbs: string[]): RbacRule => ({ apiGroups: [''], resources, verbs });
+const ifPermitted = { clusterWide: true, optional: true };
+
+const LOOK: RbacRule[] = [
+  { apiGroups: ['apps'], resources: ['statefulsets'], verbs: ['get', 'list'] },
+  core(['configmaps', 'persistentvolumeclaims'], ['get', 'list']),
+  core(['services', 'pods'], ['list']),
+  core(['pods/proxy'], ['get']),
+  core(['pods/portforward'], ['get', 'create']),
+  // Only the client certificate of a cluster with TLS.
+  { ...core(['secrets'], ['get']), optional: true },
+  { ...core(['persistentvolumes'], ['list']), ...ifPermitted },
+  { apiGroups: ['storage.k8s.io'], resources: ['storageclasses'], verbs: ['list'], ...ifPermitted },
+];
+
+const ACT: RbacRule[] = [
+  { apiGroups: ['apps'], resources: ['statefulsets'], verbs: MANAGE },
+  core(['configmaps', 'services'], MANAGE),
+  core(['pods', 'persistentvolumeclaims'], ['patch', 'delete']),
+  core(['pods/proxy'], ['update', 'delete']),
+  { ...core(['persistentvolumes'], ['patch']), ...ifPermitted },
+];
 
 export const dmCluster = defineKind({
   kind: 'DMCluster',
-  apiVersions: ['lullplane.io/v1'],
+  apiVersions: ['pingcap.com/v1alpha1'],
+  aliases: ['dc', 'dm'],
   scope: 'namespace',
-  spec: z.strictObject({}).refine(() => false, 'this kind is not built yet'),
-  status: z.object({}),
-  settings: z.strictObject({}),
-  steps: {},
-  dueStep: () => '',
-  columns: [],
+  spec: Spec,
+  status: Status,
+  settings: Settings,
+  steps: {
+    'sync-dm-status': { rbac: LOOK },
+    'sync-dm-members': { rbac: [...LOOK, ...ACT] },
+  },
+  actionRbac: [core(['pods/log'], ['get'])],
+  resyncSeconds: 60,
+  dueStep: ({ metadata, status }) =>
+    metadata.deletionTimestamp || status.changesDue ? 'sync-dm-members' : 'sync-dm-status',
+  validate: (manifest, { previous }) => validate(manifest, previous),
+  reach,
+  columns,
+  progress,
+  describe,
 });

@@ -1,0 +1,126 @@
+import { timestamp } from '../../../api/values.ts';
+import type { MasterFailures } from '../status.ts';
+import { desiredMasters } from './replicas.ts';
+import {
+  type Action,
+  type Decision,
+  type FailoverPolicy,
+  hasQuorum,
+  isOutdated,
+  type Masters,
+  type Member,
+  memberAt,
+  type Note,
+  type Slot,
+} from './types.ts';
+
+const NAMELESS_TIMEOUT_MS = 300_000;
+
+export type Failover = Decision & { failures: MasterFailures; notes: Note[] };
+
+/** One move at a time: finish the failover that was begun, else recover, else begin one. */
+export function failOverMasters(masters: Masters, failures: MasterFailures, policy: FailoverPolicy): Failover {
+  const unchanged: Failover = { actions: [], failures, notes: [] };
+  const { slots, members } = masters;
+  if (!members) return unchanged;
+  const wanted = slots.slice(0, policy.replicas);
+  const isWell = (slot: Slot) => slot.pod?.ready && memberAt(masters, slot)?.healthy;
+
+  const open = slots.find(({ name }) => failures[name]?.memberDeleted === false);
+  if (open) return { ...unchanged, ...finish(masters, failures, open, policy) };
+  if (Object.keys(failures).length > 0 && wanted.every(isWell)) {
+    const message = 'every master is healthy again; the extra ones are removed';
+    return { actions: [], failures: {}, notes: [{ reason: 'DMMasterRecovered', message }] };
+  }
+  return { ...unchanged, ...(dropNameless(masters) ?? begin(masters, failures, policy)) };
+}
+
+/** Whether the slot's volume holds the data of a member that was removed, which can never start again. */
+export function isSpent(masters: Masters, failures: MasterFailures, slot: Slot): boolean {
+  const { claim, name } = slot;
+  if (!masters.members || !claim || memberAt(masters, slot)) return false;
+  return claim.retired || claim.leaving !== undefined || failures[name]?.pvcUID === claim.uid;
+}
+
+/** The claim first, or the pod's successor could start on it; the pod again for as long as that claim exists. */
+export function discardVolume(slot: Slot): Action[] {
+  const why = 'its member was removed';
+  return [
+    ...(slot.claim?.terminating ? [] : [{ do: 'deleteClaim' as const, slot, why }]),
+    ...(slot.pod && !slot.pod.terminating ? [{ do: 'deletePod' as const, slot, why }] : []),
+  ];
+}
+
+function begin(masters: Masters, failures: MasterFailures, policy: FailoverPolicy): Partial<Failover> {
+  const { slots, members = [], now } = masters;
+  const overdue = slots.slice(0, policy.replicas).flatMap((slot) => {
+    const member = memberAt(masters, slot);
+    return member?.name && !member.healthy && now - member.since >= policy.afterMs ? [{ slot, member }] : [];
+  });
+  // A replacement would fail in the same way, and the volume would be lost for nothing.
+  const isBrokenByUpgrade = (slot: Slot) =>
+    slot.pod?.failing && !isOutdated(masters, slot) && slots.some((other) => isOutdated(masters, other));
+  const hasRoom = desiredMasters(0, failures) < policy.maxCount;
+  const next = overdue.find(
+    ({ slot }) => !isBrokenByUpgrade(slot) && (hasRoom || (policy.maxCount > 0 && slot.name in failures)),
+  );
+  if (!next || !hasQuorum(members)) {
+    const slot = overdue[0]?.slot;
+    if (!slot || next) return {};
+    const cause = slot.pod?.problem ? ` (${slot.pod.problem})` : '';
+    const limit = policy.maxCount === 0 ? 'failover is off' : 'maxFailoverCount is reached';
+    return {
+      blocked: isBrokenByUpgrade(slot)
+        ? { reason: 'UpgradeHalted', message: `${slot.name} fails since its upgrade${cause}; correct the spec` }
+        : { reason: 'DMMasterUnhealthy', message: `${slot.name} is down${cause}, and ${limit}` },
+    };
+  }
+
+  const { slot, member } = next;
+  const failure = {
+    podName: slot.name,
+    memberID: member.id,
+    pvcUID: slot.claim?.uid,
+    memberDeleted: false,
+    ...(slot.name in failures && { repeated: true }),
+    createdAt: timestamp(now),
+  };
+  const message = `${slot.name} (member ${member.id}) has been down since ${timestamp(member.since)}, and is replaced`;
+  return { failures: { ...failures, [slot.name]: failure }, notes: [{ reason: 'MasterMemberUnhealthy', message }] };
+}
+
+function finish(masters: Masters, failures: MasterFailures, slot: Slot, policy: FailoverPolicy): Partial<Failover> {
+  const { members = [] } = masters;
+  const { [slot.name]: failure, ...others } = failures;
+  if (!failure) return {};
+  const member = members.find(({ id }) => id === failure.memberID);
+  if (member && (member.healthy || policy.maxCount === 0 || slot.ordinal >= policy.replicas)) {
+    const earlier = { podName: slot.name, memberDeleted: true, createdAt: failure.createdAt };
+    const message = `${slot.name} ${member.healthy ? 'is healthy again, and ' : ''}is not replaced`;
+    return {
+      failures: failure.repeated ? { ...others, [slot.name]: earlier } : others,
+      notes: [{ reason: 'FailoverCancelled', message }],
+    };
+  }
+  if (member) {
+    // Only the recorded claim is marked, and so deleted.
+    const marked = slot.claim?.uid === failure.pvcUID ? slot : { ...slot, claim: undefined };
+    return hasQuorum(members) ? { actions: [{ do: 'removeMaster', slot: marked, member }] } : {};
+  }
+  // The caller discards every spent volume; this only waits until both deletions have been accepted.
+  if (slot.ordinal < policy.replicas && isSpent(masters, failures, slot) && discardVolume(slot).length > 0) return {};
+  return {
+    failures: { ...others, [slot.name]: { ...failure, memberDeleted: true } },
+    notes: [{ reason: 'DMMasterMemberDeleted', message: `member ${failure.memberID} of ${slot.name} is gone` }],
+  };
+}
+
+/** A member that was added and never started bars every other from joining. */
+function dropNameless({ slots, members = [], now }: Masters): Decision | undefined {
+  const member: Member | undefined = members.find(({ name }) => !name);
+  if (!member || now - member.since < NAMELESS_TIMEOUT_MS) return undefined;
+  const slot = slots[member.ordinal ?? -1];
+  if (slot) return { actions: [{ do: 'removeMaster', slot, member }] };
+  const message = `member ${member.id} was added by someone else and never started; no master can join until it is removed`;
+  return { actions: [], blocked: { reason: 'NamelessMember', message } };
+}

@@ -1,0 +1,71 @@
+import type { MasterFailures, Phase } from '../status.ts';
+import { type Action, type Decision, type Group, isOutdated, type Slot } from './types.ts';
+
+export const desiredMasters = (replicas: number, failures: MasterFailures): number =>
+  replicas + Object.values(failures).filter(({ memberDeleted, repeated }) => memberDeleted || repeated).length;
+
+export const desiredWorkers = (replicas: number, failures: object): number => replicas + Object.keys(failures).length;
+
+export type Scaling = Decision & { replicas: number };
+
+/** A pod must never start on the volume of one that was scaled in. Nothing is returned once those are gone. */
+export function clearVolumes(slots: Slot[]): Decision | undefined {
+  const stale = slots.filter(({ claim }) => claim?.retired || claim?.terminating);
+  if (stale.length === 0) return undefined;
+  return {
+    actions: stale
+      .filter(({ claim }) => !claim?.terminating)
+      .map((slot) => ({ do: 'deleteClaim', slot, why: 'it is left from an earlier scale-in' })),
+    waiting: `waiting for the old claim ${stale[0]?.claim?.name} to go`,
+  };
+}
+
+export function scaleOut({ set, slots }: Group): Scaling {
+  const clearing = clearVolumes(slots.slice(set.replicas, set.replicas + 1));
+  return clearing ? { ...clearing, replicas: set.replicas } : { actions: [], replicas: set.replicas + 1 };
+}
+
+/** Drops the highest ordinal, and marks its claim as no longer in use. */
+export function retireLast({ set, slots }: Group): Scaling {
+  const slot = slots[set.replicas - 1];
+  const actions: Action[] = slot?.claim && !slot.claim.retired ? [{ do: 'retireClaim', slot }] : [];
+  return { actions, replicas: set.replicas - 1 };
+}
+
+/**
+ * The replicas of a StatefulSet that is created again. They cover every pod that still runs, and with `countClaims`
+ * every volume that may hold a member: fewer might have no quorum. Scaling in then proceeds as usual.
+ */
+export function initialReplicas(slots: Slot[], desired: number, countClaims: boolean): Scaling {
+  const lastPod = slots.findLastIndex(({ pod, claim }) => pod && !pod.terminating && !claim?.retired);
+  const lastClaim = countClaims
+    ? slots.findLastIndex(({ claim }) => claim && !claim.retired && !claim.terminating)
+    : -1;
+  // The only master of a cluster that was scaled to nothing keeps its claim.
+  const replicas = Math.max(desired, lastPod + 1, lastClaim > 0 ? lastClaim + 1 : 0);
+  return { actions: [], ...clearVolumes(slots.slice(0, replicas).filter(({ pod }) => !pod)), replicas };
+}
+
+export function isUpgrading(group: Group): boolean {
+  const { set, slots } = group;
+  const inSet = slots.slice(0, set.replicas);
+  if (!set.observed) return inSet.every(({ pod }) => pod);
+  // With OnDelete the controller never advances the current revision.
+  const revisionsDiffer = !set.onDelete && set.currentRevision !== set.updateRevision;
+  return revisionsDiffer || inSet.some((slot) => isOutdated(group, slot));
+}
+
+export function phaseOf(group: Group, desired: number, first: 'Scale' | 'Upgrade', templateChanged: boolean): Phase {
+  const holds = { Scale: desired !== group.set.replicas, Upgrade: templateChanged || isUpgrading(group) };
+  return [first, 'Scale' as const, 'Upgrade' as const].find((phase) => holds[phase]) ?? 'Normal';
+}
+
+/** With OrderedReady, the controller would wait for ever for a broken pod to be ready before it replaces it. */
+export function unstickRollout(group: Group): Action[] {
+  const { set, slots } = group;
+  if (!set.ordered || set.onDelete || !set.observed) return [];
+  return slots
+    .slice(set.partition, set.replicas)
+    .filter((slot) => isOutdated(group, slot) && !slot.pod?.ready && !slot.pod?.terminating)
+    .map((slot) => ({ do: 'deletePod', slot, why: 'it is outdated and not ready' }));
+}

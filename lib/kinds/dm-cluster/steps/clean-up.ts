@@ -1,0 +1,43 @@
+import { reconciling } from '../../../engine/step.ts';
+import { ConfigMaps, PersistentVolumeClaims, Pods, Services, StatefulSets } from '../../../kube/builtin.ts';
+import { componentLabels, COMPONENTS, FIELD, MASTER, ordinalIn, selectorOf, setName, UNFOUNDED } from '../names.ts';
+import type { Context, Result } from './look.ts';
+import { listPods } from './observe.ts';
+
+/** Removes everything but the claims. The pods go first, so that a successor never meets them. */
+export async function cleanUp(context: Context): Promise<Result> {
+  const { resource, objects, kube, now } = context;
+  const { metadata, status } = resource;
+  const { name, namespace, deletionTimestamp = '' } = metadata;
+  const waitFor = (left: { kind: string; metadata: { name: string } }[]): Result => ({
+    phase: 'Deleting',
+    health: reconciling('Deleting', `waiting for ${left[0]?.kind} ${left[0]?.metadata.name} to go`),
+    status,
+    next: now - Date.parse(deletionTimestamp) < 30_000 ? 1 : 15,
+  });
+
+  const sets = await objects.observe(StatefulSets, namespace);
+  for (const set of sets) await objects.delete(StatefulSets, set, { propagationPolicy: 'Foreground' });
+  if (sets.length > 0) return waitFor(sets);
+
+  const replaced = COMPONENTS.filter((component) => status[FIELD[component]]?.recreating);
+  const ownerless = (replaced.length > 0 ? await listPods(context) : []).filter(
+    (pod) =>
+      !pod.metadata.ownerReferences &&
+      replaced.some((c) => ordinalIn(pod.metadata.name, setName(name, c)) !== undefined),
+  );
+  for (const pod of ownerless) await objects.delete(Pods, pod);
+  if (ownerless.length > 0) return waitFor(ownerless);
+
+  const [services] = await Promise.all([objects.observe(Services, namespace), objects.observe(ConfigMaps, namespace)]);
+  if (status.bootstrapped === false && services.length > 0) {
+    // Or the next incarnation would take them for a cluster's, and wait for it for ever.
+    const labelSelector = selectorOf(componentLabels(name, MASTER));
+    for (const claim of await kube.list(PersistentVolumeClaims, { namespace, labelSelector })) {
+      const patch = { metadata: { uid: claim.metadata.uid, annotations: { [UNFOUNDED]: 'true' } } };
+      await kube.patch(PersistentVolumeClaims, claim.metadata, patch);
+    }
+  }
+  const left = await objects.prune();
+  return left.length > 0 ? waitFor(left) : { forget: true };
+}

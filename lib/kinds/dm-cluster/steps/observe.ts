@@ -1,0 +1,145 @@
+import type { V1Pod } from '@kubernetes/client-node';
+import pMap from 'p-map';
+import {
+  ConfigMaps,
+  PersistentVolumeClaims,
+  PersistentVolumes,
+  Pods,
+  Services,
+  StatefulSets,
+  StorageClasses,
+} from '../../../kube/builtin.ts';
+import { hasStatus } from '../../../kube/kube.ts';
+import type { Live } from '../../../kube/types.ts';
+import { isSmaller } from '../decide/storage.ts';
+import type { Slot } from '../decide/types.ts';
+import {
+  claimName,
+  clusterLabels,
+  type Component,
+  COMPONENTS,
+  FIELD,
+  MASTER,
+  ordinalIn,
+  podName,
+  selectorOf,
+  setName,
+  volumeLabels,
+  WORKER,
+} from '../names.ts';
+import { claimView, type Observed, type ObservedComponent, podView } from '../observed.ts';
+import { configMapOf } from '../render/pod-template.ts';
+import { MAX_FAILOVERS } from '../schema.ts';
+import type { DmMaster, Here } from './dm-master.ts';
+
+export async function listPods({ kube, resource }: Here): Promise<Live<V1Pod>[]> {
+  const { name, namespace } = resource.metadata;
+  const pods = await kube.list(Pods, { namespace, labelSelector: selectorOf(clusterLabels(name)) });
+  return pods.filter(({ metadata }) =>
+    COMPONENTS.some((c) => ordinalIn(metadata.name, setName(name, c)) !== undefined),
+  );
+}
+
+/** Everything but the membership. It takes the same few requests whatever the cluster's size. */
+export async function observeObjects(here: Here): Promise<Omit<Observed, 'membership'>> {
+  const { resource, objects, kube } = here;
+  const { name, namespace } = resource.metadata;
+  // Before the pods, so that they are never older than the revisions that they are compared with.
+  const [sets, maps] = await Promise.all([
+    objects.observe(StatefulSets, namespace),
+    objects.observe(ConfigMaps, namespace),
+    objects.observe(Services, namespace),
+  ]);
+  const pods = await listPods(here);
+  // After the pods, as a pod's claim is created before it.
+  const claims = await kube.list(PersistentVolumeClaims, { namespace, labelSelector: selectorOf(clusterLabels(name)) });
+
+  const observeComponent = async (component: Component): Promise<ObservedComponent> => {
+    const set = setName(name, component);
+    const own = resource.spec[FIELD[component]];
+    const ours = sets.find(({ metadata }) => metadata.name === set);
+    const live = ours ?? (own && (await kube.get(StatefulSets, { namespace, name: set })));
+    const podAt = new Map(pods.map((pod) => [ordinalIn(pod.metadata.name, set) ?? -1, pod]));
+    const claimAt = new Map(
+      claims.map((claim) => [ordinalIn(claim.metadata.name, `${component}-${set}`) ?? -1, claim]),
+    );
+    const last = Math.max(
+      live?.spec?.replicas ?? 0,
+      (own?.replicas ?? 0) + MAX_FAILOVERS,
+      ...podAt.keys(),
+      ...claimAt.keys(),
+    );
+    const isFirstLook = component === MASTER && resource.status.bootstrapped === undefined;
+
+    const slotAt = async (ordinal: number): Promise<Slot> => {
+      const pod = podAt.get(ordinal);
+      // A claim that was made by hand, as for a restore, lacks the labels.
+      const mayBeUnlabelled = pod !== undefined || (isFirstLook && ordinal < resource.spec.master.replicas);
+      const claim =
+        claimAt.get(ordinal) ??
+        (mayBeUnlabelled
+          ? await kube.get(PersistentVolumeClaims, { namespace, name: claimName(name, component, ordinal) })
+          : undefined);
+      return {
+        ordinal,
+        name: podName(name, component, ordinal),
+        pod: pod && podView(pod, component),
+        claim: claim && claimView(claim),
+      };
+    };
+    const slots = await pMap(Array.from({ length: last + 1 }).keys(), slotAt, { concurrency: 8 });
+
+    const mapName = configMapOf(live?.spec?.template.spec) ?? slots.find(({ pod }) => pod)?.pod?.configMap;
+    const map =
+      maps.find(({ metadata }) => metadata.name === mapName) ??
+      (mapName ? await kube.get(ConfigMaps, { namespace, name: mapName }) : undefined);
+    const mounted = mapName ? { name: mapName, config: map?.data?.['config-file'] } : undefined;
+    return { live, isOurs: live !== undefined && objects.owns(live), slots, mounted };
+  };
+  const components = { [MASTER]: await observeComponent(MASTER), [WORKER]: await observeComponent(WORKER) };
+
+  const [conflict] = Object.values(components).flatMap(({ live, isOurs }) => {
+    const refusal = live && !isOurs && objects.refuseAdoption(live);
+    return refusal ? `StatefulSet ${namespace}/${live.metadata.name} ${refusal}` : [];
+  });
+  return { components, conflict };
+}
+
+export async function observe(here: Here, dmMaster: DmMaster): Promise<Observed> {
+  const { resource, kube } = here;
+  const { name, namespace = 'default' } = resource.metadata;
+  const found = await observeObjects(here);
+  if (found.conflict) return { ...found, membership: { answered: false } };
+
+  const { leader, members = {} } = resource.status.master ?? {};
+  const rank = ({ name: pod }: Slot) => Number(pod === leader?.name) + Number(members[pod]?.health ?? false);
+  const running = found.components[MASTER].slots
+    .filter(({ pod }) => pod?.running)
+    .toSorted((a, b) => rank(b) - rank(a));
+  const mustGrow = COMPONENTS.some((component) =>
+    found.components[component].slots.some(
+      ({ claim }) => !claim?.retired && isSmaller(claim?.capacity, resource.spec[FIELD[component]]?.storageSize ?? '0'),
+    ),
+  );
+  const [volumes, classes] = await Promise.all([
+    ifPermitted(kube.list(PersistentVolumes, { labelSelector: selectorOf(volumeLabels(name, namespace)) })),
+    mustGrow ? ifPermitted(kube.list(StorageClasses)) : undefined,
+  ]);
+  return {
+    ...found,
+    membership: await dmMaster.membership(running.map((slot) => slot.name)),
+    reclaimPolicies:
+      volumes && new Map(volumes.map(({ metadata, spec }) => [metadata.name, spec?.persistentVolumeReclaimPolicy])),
+    expandableClasses:
+      classes && new Set(classes.filter((each) => each.allowVolumeExpansion).map(({ metadata }) => metadata.name)),
+  };
+}
+
+async function ifPermitted<T>(request: Promise<T>): Promise<T | undefined> {
+  try {
+    return await request;
+  } catch (error) {
+    if (hasStatus(error, 403)) return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,92 @@
+import { ClusterPaused, ClusterUnreachable } from '../../../api/errors.ts';
+import { timestamp } from '../../../api/values.ts';
+import { defineStep, reconciling, stalled } from '../../../engine/step.ts';
+import { ConfigMaps, Services, StatefulSets } from '../../../kube/builtin.ts';
+import type { Action } from '../decide/types.ts';
+import { dmCluster } from '../definition.ts';
+import { phaseOfCluster } from '../health.ts';
+import { type ObservedComponent, setView } from '../observed.ts';
+import type { ComponentPlan } from '../plan/component.ts';
+import { perform } from './act.ts';
+import { applyOrAdopt } from './adopt.ts';
+import { cleanUp } from './clean-up.ts';
+import { type DmMaster, Refused } from './dm-master.ts';
+import { type Context, type DmReport, look, surplusOf } from './look.ts';
+
+/** Before any of these the status is stored, which also proves that no command has changed the spec meanwhile. */
+const IRREVERSIBLE = new Set<Action['do']>([
+  'grant',
+  'removeMaster',
+  'removeWorker',
+  'deleteClaim',
+  'deleteSet',
+  'expandClaim',
+]);
+const REFUSED_SECONDS = 5;
+
+/** Looks again, makes one move, and runs again until there is none to make. */
+export const syncDmMembers = defineStep(dmCluster, 'sync-dm-members', async (context) => {
+  if (context.resource.metadata.deletionTimestamp) return cleanUp(context);
+  const { result, work } = await look(context);
+  if (!work) return result;
+
+  const { plan, observed, dmMaster, hasDecided } = work;
+  const status = { ...result.status, ...plan.status };
+  const report: DmReport = { ...result, phase: phaseOfCluster(plan.status), status };
+  for (const { reason, message } of plan.components.flatMap(({ notes }) => notes)) context.record(reason, message);
+  const actions = plan.components.flatMap((component) => [...component.actions, ...component.upkeep]);
+  if (hasDecided || actions.some((action) => IRREVERSIBLE.has(action.do))) await context.save(report);
+
+  const errors: unknown[] = [];
+  for (const component of plan.components)
+    errors.push(...(await carryOut(context, dmMaster, component, observed.components[component.component])));
+  if (actions.some((action) => action.do === 'cancelEviction') && errors.length === 0)
+    status.master = { ...status.master, evicted: undefined };
+
+  const error = errors.find((candidate) => !(candidate instanceof Refused));
+  if (error) return { ...report, error };
+  const [refusal] = errors as Refused[];
+  if (!refusal) return { ...report, status: { ...status, lastChangeTime: timestamp(context.now) }, next: 1 };
+  const isNameless = actions.some((action) => action.do === 'removeMaster' && !action.member.name);
+  const health = isNameless
+    ? stalled('NamelessMember', refusal.message)
+    : reconciling('DMMasterRefused', refusal.message);
+  return { ...report, health, next: REFUSED_SECONDS };
+});
+
+/** Returns the errors, so that a Service or volume that cannot be written never holds up a failover. */
+async function carryOut(context: Context, dmMaster: DmMaster, plan: ComponentPlan, { live }: ObservedComponent) {
+  const errors: unknown[] = [];
+  const attempt = async (work: () => Promise<unknown>) => {
+    try {
+      await work();
+    } catch (error) {
+      if (error instanceof ClusterUnreachable || error instanceof ClusterPaused) throw error;
+      errors.push(error);
+    }
+  };
+  const performAll = async (actions: Action[]) => {
+    for (const action of actions) await perform(context, dmMaster, action, live);
+  };
+
+  for (const service of plan.services) await attempt(() => applyOrAdopt(context, Services, service));
+  // New pods could find neither each other nor the masters.
+  if (!live && errors.length > 0) return errors;
+  await attempt(async () => {
+    await performAll(plan.actions);
+    for (const map of plan.configMaps) await applyOrAdopt(context, ConfigMaps, map);
+    if (plan.statefulSet) {
+      const { action } = await applyOrAdopt(context, StatefulSets, plan.statefulSet);
+      const [name, from, to] = [
+        plan.statefulSet.metadata.name,
+        live && setView(live).replicas,
+        plan.statefulSet.spec?.replicas,
+      ];
+      if (action === 'created') context.record('StatefulSetCreated', `created ${name}, with replicas: ${to}`);
+      else if (from !== to) context.record('Scaled', `scaled ${name} from ${from} to ${to}`);
+    }
+    for (const surplus of surplusOf(context.objects, plan)) await context.objects.delete(surplus.type, surplus.live);
+  });
+  await attempt(() => performAll(plan.upkeep));
+  return errors;
+}
