@@ -58,8 +58,11 @@ export function healthOf(spec: Spec, { components, membership }: Observed, plan:
   const listed = Object.values(master.members);
   const healthy = listed.filter(({ health }) => health).length;
   const total = listed.length + Object.keys(master.namelessMembers).length;
-  if (healthy !== wantedMasters || total !== wantedMasters || master.phase === 'Scale') {
-    const count = `${healthy} of ${plural(total, 'master')} healthy, ${wantedMasters} wanted`;
+  if (
+    [healthy, total, master.statefulSet.replicas].some((count) => count !== wantedMasters) ||
+    master.phase === 'Scale'
+  ) {
+    const count = `${healthy} of ${plural(total, 'master')} healthy in ${plural(master.statefulSet.replicas, 'pod')}, ${wantedMasters} wanted`;
     return reconciling('DMMasterUnhealthy', sentence(count, masters.waiting, masterProblem));
   }
 
@@ -67,7 +70,7 @@ export function healthOf(spec: Spec, { components, membership }: Observed, plan:
   if (worker) {
     const names = Object.keys(worker.members);
     const online = names.filter(isOnline).length;
-    const isAtRest = worker.synced && worker.phase === 'Normal' && worker.statefulSet;
+    const isAtRest = worker.synced && worker.phase === 'Normal' && worker.statefulSet?.replicas === wantedWorkers;
     if (!isAtRest || online !== wantedWorkers || names.length !== wantedWorkers) {
       const count = `${online} of ${plural(names.length, 'worker')} online, ${wantedWorkers} wanted`;
       return reconciling(

@@ -53,26 +53,31 @@ export function discardVolume(slot: Slot): Action[] {
 
 function begin(masters: Masters, failures: MasterFailures, policy: FailoverPolicy): Partial<Failover> {
   const { slots, members = [], now } = masters;
-  const overdue = slots.slice(0, policy.replicas).flatMap((slot) => {
+  const down = slots.flatMap((slot) => {
     const member = memberAt(masters, slot);
     return member?.name && !member.healthy && now - member.since >= policy.afterMs ? [{ slot, member }] : [];
   });
+  const [first] = down;
+  if (!first || !hasQuorum(members)) return {};
   // A replacement would fail in the same way, and the volume would be lost for nothing.
   const isBrokenByUpgrade = (slot: Slot) =>
     slot.pod?.failing && !isOutdated(masters, slot) && slots.some((other) => isOutdated(masters, other));
-  const hasRoom = desiredMasters(0, failures) < policy.maxCount;
-  const next = overdue.find(
-    ({ slot }) => !isBrokenByUpgrade(slot) && (hasRoom || (policy.maxCount > 0 && slot.name in failures)),
-  );
-  if (!next || !hasQuorum(members)) {
-    const slot = overdue[0]?.slot;
-    if (!slot || next) return {};
-    const cause = slot.pod?.problem ? ` (${slot.pod.problem})` : '';
+  const replaceable = down.filter(({ slot }) => !isBrokenByUpgrade(slot));
+
+  // A member beyond the spec needs no replacement, but while it is listed, none can join and fewer can leave.
+  const surplus = replaceable.findLast(({ slot }) => slot.ordinal >= Math.max(1, policy.replicas));
+  if (surplus) return { actions: [{ do: 'removeMaster', ...surplus }] };
+  const hasRoom = (slot: Slot) =>
+    slot.name in failures ? policy.maxCount > 0 : desiredMasters(0, failures) < policy.maxCount;
+  const next = replaceable.find(({ slot }) => slot.ordinal < policy.replicas && hasRoom(slot));
+  if (!next) {
+    const { name, pod } = first.slot;
+    const cause = pod?.problem ? ` (${pod.problem})` : '';
     const limit = policy.maxCount === 0 ? 'failover is off' : 'maxFailoverCount is reached';
     return {
-      blocked: isBrokenByUpgrade(slot)
-        ? { reason: 'UpgradeHalted', message: `${slot.name} fails since its upgrade${cause}; correct the spec` }
-        : { reason: 'DMMasterUnhealthy', message: `${slot.name} is down${cause}, and ${limit}` },
+      blocked: isBrokenByUpgrade(first.slot)
+        ? { reason: 'UpgradeHalted', message: `${name} fails since its upgrade${cause}; correct the spec` }
+        : { reason: 'DMMasterUnhealthy', message: `${name} is down${cause}, and ${limit}` },
     };
   }
 

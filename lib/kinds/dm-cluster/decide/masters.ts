@@ -102,13 +102,14 @@ function trackEviction(
   evicted: MasterStatus['evicted'],
   leaving: Slot | undefined,
 ): { actions: Action[]; evicted: MasterStatus['evicted'] } {
+  const mustEvict = leaving?.pod && leaving.name === leader && members?.length !== 1;
+  const next = mustEvict
+    ? { podName: leaving.name, podUID: leaving.pod?.uid ?? '', createdAt: timestamp(now) }
+    : undefined;
   const slot = slots.find(({ pod }) => pod?.running && pod.uid === evicted?.podUID);
-  if (slot && evicted) {
-    const stands = members ? leaving === slot : now - Date.parse(evicted.createdAt) < ELECTION_MS;
-    const isGone = members !== undefined && !memberAt({ members }, slot)?.healthy;
-    if (!isGone || leaving === undefined || leaving === slot)
-      return { actions: stands || isGone ? [] : [{ do: 'cancelEviction', slot }], evicted };
-  }
-  if (!leaving?.pod || leaving.name !== leader || members?.length === 1) return { actions: [], evicted: undefined };
-  return { actions: [], evicted: { podName: leaving.name, podUID: leaving.pod.uid, createdAt: timestamp(now) } };
+  if (!slot || !evicted) return { actions: [], evicted: next };
+  // One that is down cannot be told anything, and is told when it is back.
+  if (members && !memberAt({ members }, slot)?.healthy) return { actions: [], evicted: next ?? evicted };
+  const stands = members ? leaving === slot : now - Date.parse(evicted.createdAt) < ELECTION_MS;
+  return { actions: stands ? [] : [{ do: 'cancelEviction', slot }], evicted };
 }

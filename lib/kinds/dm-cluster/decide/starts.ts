@@ -24,13 +24,18 @@ export function decideStarts(masters: Masters, options: StartOptions): Decision 
   const isServed = (slot: Slot) =>
     Boolean(memberAt(masters, slot)?.name) || (slot.pod?.grant?.startsWith('--initial-cluster') && !options.mayFound);
   const withdrawals = granted.filter(isServed).map((slot): Action => ({ do: 'withdrawGrant', slot }));
-  const open = granted.filter((slot) => !isServed(slot));
+  // A pod on a dead node never finishes terminating.
+  const isAbandoned = (slot: Slot) => slot.pod?.terminating && isOverdue(slot, masters, options);
+  const open = granted.filter((slot) => !isServed(slot) && !isAbandoned(slot));
 
   const decision = members ? admit(masters, open, options) : found(slots[0], options);
   const joining =
     members !== undefined && (open.some(({ pod }) => pod?.running) || decision.actions.some((a) => a.do === 'grant'));
   return { ...decision, actions: [...withdrawals, ...decision.actions], joining };
 }
+
+const isOverdue = ({ name }: Slot, { now }: Masters, { grantedAt }: StartOptions) =>
+  now - (grantedAt[name] ?? now) >= JOIN_TIMEOUT_MS;
 
 function found(slot: Slot | undefined, { mayFound, foundingFlag, desired }: StartOptions): Decision {
   const isDue = mayFound && desired > 0 && slot?.pod && !slot.pod.terminating && slot.pod.grant !== foundingFlag;
@@ -40,9 +45,8 @@ function found(slot: Slot | undefined, { mayFound, foundingFlag, desired }: Star
 function admit(masters: Masters, [open]: Slot[], options: StartOptions): Decision {
   const { set, slots, members = [], now } = masters;
   if (open) {
-    const isOverdue = now - (options.grantedAt[open.name] ?? now) >= JOIN_TIMEOUT_MS;
     // The grant ends with the pod. This also ends a start script that still waits for tidb-operator's discovery.
-    if (isOverdue && !memberAt(masters, open) && !open.pod?.terminating)
+    if (isOverdue(open, masters, options) && !memberAt(masters, open))
       return { actions: [{ do: 'deletePod', slot: open, why: 'it did not join within five minutes' }] };
     return { actions: [], waiting: `${open.name} is joining` };
   }

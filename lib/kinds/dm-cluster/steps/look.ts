@@ -83,7 +83,7 @@ export async function look(context: Context): Promise<Look> {
     health,
     conditions: unsupported ? [{ type: 'ScaleInHeld', status: 'True' as const, ...unsupported }] : [],
     status: { ...seen, changesDue: mayWork, lastChangeTime: before.lastChangeTime },
-    next: mayWork ? 0 : pollAfter(health, before.lastChangeTime, now),
+    next: mayWork ? 0 : pollAfter(health, before.lastChangeTime ?? resource.metadata.creationTimestamp, now),
   };
   return { result, work: mayWork ? { plan: planned, observed, dmMaster, hasDecided } : undefined };
 }
@@ -128,8 +128,7 @@ const isPending = (objects: Objects, component: ComponentPlan) =>
   objectsIn(component).some(({ type, object }) => objects.needsApply(type, object));
 
 /** Soon after a change, and less often the longer nothing has moved. */
-function pollAfter({ state, reason }: Health, lastChangeTime: string | undefined, now: number): number | 'resync' {
+function pollAfter({ state, reason }: Health, lastChangeTime: string, now: number): number | 'resync' {
   if (state !== 'reconciling' || ['Suspended', 'Paused', 'ClusterPaused'].includes(reason)) return 'resync';
-  const quietSeconds = lastChangeTime ? secondsSince(lastChangeTime, now) : 0;
-  return Math.min(MAX_POLL_SECONDS, Math.max(1, quietSeconds / 2));
+  return Math.min(MAX_POLL_SECONDS, Math.max(1, secondsSince(lastChangeTime, now) / 2));
 }

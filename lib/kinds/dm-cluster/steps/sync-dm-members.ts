@@ -66,7 +66,13 @@ async function carryOut(context: Context, dmMaster: DmMaster, plan: ComponentPla
     }
   };
   const performAll = async (actions: Action[]) => {
-    for (const action of actions) await perform(context, dmMaster, action, live);
+    for (const action of actions) {
+      // Nothing builds on what dm-master was asked before the next look has seen it done.
+      await perform(context, dmMaster, action, live).catch((error: unknown) => {
+        if (!(error instanceof Refused)) throw error;
+        errors.push(error);
+      });
+    }
   };
 
   for (const service of plan.services) await attempt(() => applyOrAdopt(context, Services, service));
