@@ -2,11 +2,16 @@ import * as z from 'zod';
 import { ClusterSpec } from '../api/cluster.ts';
 import { defineKind, type KindDefinition } from '../api/kind.ts';
 import { API_VERSION } from '../api/resource.ts';
+import { Capacity, capacitySections } from './capacity.ts';
 
 const Status = z.object({
   reachable: z.boolean().describe('Whether the API server answered the last check.'),
   version: z.string().describe('The Kubernetes version.'),
   announcedGeneration: z.number().describe("The generation at which the cluster's resources were last woken."),
+  capacity: Capacity.describe("What the nodes offer. Each node, with its pods' requests and limits, is a detail."),
+  operators: z
+    .record(z.string(), z.boolean())
+    .describe('Whether each operator that a ServiceGroup can use is installed.'),
 });
 
 export const cluster = defineKind({
@@ -16,7 +21,11 @@ export const cluster = defineKind({
   spec: ClusterSpec,
   status: Status,
   settings: z.strictObject({}),
-  steps: { 'sync-cluster': { rbac: [] } },
+  steps: {
+    'sync-cluster': {
+      rbac: [{ apiGroups: [''], resources: ['nodes', 'pods'], verbs: ['list'], clusterWide: true, optional: true }],
+    },
+  },
   dueStep: () => 'sync-cluster',
   validate: ({ spec }) =>
     spec.connection.gke && !spec.googleIdentity
@@ -24,7 +33,16 @@ export const cluster = defineKind({
       : [],
   columns: [
     { header: 'VERSION', value: ({ status }) => status.version },
+    { header: 'NODES', value: ({ status: { capacity } }) => capacity && `${capacity.readyNodes}/${capacity.nodes}` },
     { header: 'PROVIDER', wide: true, value: ({ spec }) => spec.provider?.type },
+  ],
+  describe: ({ status: { operators = {} } }, details) => [
+    {
+      title: 'Operators',
+      headers: ['NAME', 'INSTALLED'],
+      rows: Object.entries(operators).map(([name, installed]) => [name, installed ? 'yes' : 'no']),
+    },
+    ...capacitySections(details),
   ],
 });
 

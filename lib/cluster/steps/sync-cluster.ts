@@ -2,6 +2,7 @@ import { ClusterUnreachable, Stall } from '../../api/errors.ts';
 import { plural } from '../../api/values.ts';
 import { defineStep, ready, reconciling, type StepContext, type StepResult } from '../../engine/step.ts';
 import { cluster } from '../definition.ts';
+import { takeInventory } from './take-inventory.ts';
 
 type Context = StepContext<typeof cluster>;
 
@@ -13,6 +14,7 @@ export const syncCluster = defineStep(cluster, 'sync-cluster', async (context) =
   const { metadata, spec, status } = context.resource;
   if (metadata.deletionTimestamp) return forgetWhenEmpty(context);
 
+  const lastSeen = { capacity: status.capacity, operators: status.operators };
   let version: string;
   try {
     ({ gitVersion: version } = await context.kube.json<{ gitVersion: string }>({ path: '/version' }));
@@ -23,7 +25,7 @@ export const syncCluster = defineStep(cluster, 'sync-cluster', async (context) =
       phase: 'Unreachable',
       health: reconciling('ClusterUnreachable', error.message),
       // Without announcedGeneration, recovery wakes the resources.
-      status: { reachable: false, version: status.version },
+      status: { ...lastSeen, reachable: false, version: status.version },
       next: UNREACHABLE_POLL_SECONDS,
     };
   }
@@ -32,13 +34,16 @@ export const syncCluster = defineStep(cluster, 'sync-cluster', async (context) =
   const health = ready('Reachable', `Kubernetes ${version}`);
   if (status.announcedGeneration !== metadata.generation) {
     // The woken resources must already read that the cluster is reachable.
-    if (status.reachable === false) await context.save({ phase, health, status: { reachable: true, version } });
+    if (status.reachable === false)
+      await context.save({ phase, health, status: { ...lastSeen, reachable: true, version } });
     await context.fleet.wakeAll();
   }
+  const inventory = await takeInventory(context);
   return {
     phase,
     health,
-    status: { reachable: true, version, announcedGeneration: metadata.generation },
+    conditions: inventory.conditions,
+    status: { ...inventory.status, reachable: true, version, announcedGeneration: metadata.generation },
     next: 'resync',
   };
 });

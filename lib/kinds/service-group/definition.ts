@@ -1,14 +1,73 @@
-import * as z from 'zod';
-import { defineKind } from '../../api/kind.ts';
+import { defineKind, MANAGE, type RbacRule } from '../../api/kind.ts';
+import { API_VERSION } from '../../api/resource.ts';
+import { describeGroup } from './describe.ts';
+import { namespaceOf } from './group.ts';
+import { isHostPath } from './render/volumes.ts';
+import { type ServiceStatus, Settings, Spec, Status } from './schema.ts';
+import { validateGroup } from './validate.ts';
+
+const optional = (apiGroup: string, resource: string): RbacRule => ({
+  apiGroups: [apiGroup],
+  resources: [resource],
+  verbs: MANAGE,
+  optional: true,
+});
+
+const rbac: RbacRule[] = [
+  { apiGroups: [''], resources: ['namespaces'], verbs: MANAGE, clusterWide: true },
+  { apiGroups: [''], resources: ['services', 'persistentvolumeclaims'], verbs: MANAGE },
+  { apiGroups: ['apps'], resources: ['deployments', 'daemonsets', 'statefulsets'], verbs: MANAGE },
+  { apiGroups: ['networking.k8s.io'], resources: ['ingresses'], verbs: MANAGE },
+  { apiGroups: [''], resources: ['pods'], verbs: ['list'] },
+  { apiGroups: [''], resources: ['events'], verbs: ['list'], optional: true },
+  { apiGroups: [''], resources: ['nodes'], verbs: ['list'], clusterWide: true, optional: true },
+  optional('', 'secrets'),
+  optional('networking.istio.io', 'destinationrules'),
+  optional('security.istio.io', 'peerauthentications'),
+  optional('elasticsearch.k8s.elastic.co', 'elasticsearches'),
+  optional('databases.spotahome.com', 'redisfailovers'),
+  optional('kubedb.com', 'mysqls'),
+];
+
+const healthy = (services: ServiceStatus[] = []) => services.filter(({ phase }) => phase === 'Healthy').length;
 
 export const serviceGroup = defineKind({
   kind: 'ServiceGroup',
-  apiVersions: ['lullplane.io/v1'],
+  apiVersions: [API_VERSION],
+  aliases: ['group', 'groups', 'sg'],
   scope: 'namespace',
-  spec: z.strictObject({}).refine(() => false, 'this kind is not built yet'),
-  status: z.object({}),
-  settings: z.strictObject({}),
-  steps: {},
-  dueStep: () => '',
-  columns: [],
+  spec: Spec,
+  status: Status,
+  settings: Settings,
+  steps: { 'sync-service-group': { rbac, batchSize: 3 } },
+  actionRbac: [
+    { apiGroups: [''], resources: ['pods'], verbs: ['delete'] },
+    { apiGroups: [''], resources: ['pods/log'], verbs: ['get'] },
+  ],
+  dueStep: () => 'sync-service-group',
+  validate: validateGroup,
+  reach: (manifest) => ({
+    namespaces: [
+      { path: manifest.spec.projectNamespace ? 'spec.projectNamespace' : 'spec.type', value: namespaceOf(manifest) },
+    ],
+    pods: manifest.spec.services.flatMap(({ binds = [] }, index) =>
+      binds.flatMap(({ hostPath: path }, at) =>
+        isHostPath(path)
+          ? { path: `spec.services[${index}].binds[${at}].hostPath`, value: { hostPath: { path } } }
+          : [],
+      ),
+    ),
+  }),
+  columns: [
+    { header: 'HEALTHY', value: ({ spec, status }) => `${healthy(status.services)}/${spec.services.length}` },
+    { header: 'MODE', value: ({ spec }) => spec.operator?.name ?? spec.mode },
+    { header: 'WORKSPACE', wide: true, value: ({ spec }) => spec.workspace },
+    { header: 'RUNS IN', wide: true, value: ({ status }) => status.namespace },
+  ],
+  progress: ({ status: { services } }) =>
+    services && {
+      percent: (100 * healthy(services)) / services.length,
+      text: `${healthy(services)} of ${services.length} services healthy`,
+    },
+  describe: ({ status }, details) => describeGroup(status.services ?? [], details),
 });

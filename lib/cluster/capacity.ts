@@ -1,0 +1,115 @@
+// What a cluster's nodes offer, and what its pods have asked of them. Pure.
+import type { V1Container, V1Node, V1PodSpec } from '@kubernetes/client-node';
+import * as z from 'zod';
+import type { Section } from '../api/kind.ts';
+import { parseQuantity } from '../api/kubernetes.ts';
+import type { Live, Wire } from '../kube/types.ts';
+
+export const NODE_DETAIL = 'node/';
+
+export const Capacity = z.object({
+  nodes: z.number(),
+  readyNodes: z.number(),
+  cpu: z.number().describe('Allocatable cores.'),
+  memory: z.number().describe('Allocatable bytes.'),
+});
+export type Capacity = z.infer<typeof Capacity>;
+
+/** Cores and bytes. */
+export interface Amount {
+  cpu: number;
+  memory: number;
+}
+
+export interface Demand {
+  requests: Amount;
+  limits: Amount;
+}
+
+/** Without a demand when pods may not be listed. */
+export interface NodeRecord extends Partial<Demand> {
+  name: string;
+  ip: string;
+  ready: boolean;
+  labels: Record<string, string>;
+  allocatable: Amount;
+}
+
+const amountOf = ({ cpu = '0', memory = '0' }: Record<string, string> = {}): Amount => ({
+  cpu: parseQuantity(cpu),
+  memory: parseQuantity(memory),
+});
+
+function total(amounts: Amount[]): Amount {
+  const sum = (field: keyof Amount) => amounts.reduce((sofar, amount) => sofar + amount[field], 0);
+  return { cpu: Math.round(sum('cpu') * 1000) / 1000, memory: Math.round(sum('memory')) };
+}
+
+/** As the scheduler counts: what runs together, or the hungriest moment of start-up. */
+export function demandOf({ containers = [], initContainers = [] }: Partial<Wire<V1PodSpec>> = {}): Demand {
+  const keepsRunning = ({ restartPolicy }: Wire<V1Container>) => restartPolicy === 'Always';
+  const moments = [
+    [...containers, ...initContainers.filter(keepsRunning)],
+    ...initContainers.map((container, index) => [container, ...initContainers.slice(0, index).filter(keepsRunning)]),
+  ];
+  const peak = (field: keyof Demand): Amount => {
+    const sums = moments.map((running) => total(running.map(({ resources }) => amountOf(resources?.[field]))));
+    return { cpu: Math.max(...sums.map(({ cpu }) => cpu)), memory: Math.max(...sums.map(({ memory }) => memory)) };
+  };
+  return { requests: peak('requests'), limits: peak('limits') };
+}
+
+export const totalDemand = (demands: Demand[]): Demand => ({
+  requests: total(demands.map(({ requests }) => requests)),
+  limits: total(demands.map(({ limits }) => limits)),
+});
+
+/** Nothing for a node that has no internal address yet. */
+export function nodeRecord({ metadata, status }: Live<V1Node>): NodeRecord | undefined {
+  const ip = status?.addresses?.find(({ type }) => type === 'InternalIP')?.address;
+  if (!ip) return undefined;
+  return {
+    name: metadata.name,
+    ip,
+    ready: status?.conditions?.find(({ type }) => type === 'Ready')?.status === 'True',
+    labels: metadata.labels ?? {},
+    allocatable: amountOf(status?.allocatable),
+  };
+}
+
+export const capacityOf = (nodes: NodeRecord[]): Capacity => ({
+  nodes: nodes.length,
+  readyNodes: nodes.filter(({ ready }) => ready).length,
+  ...total(nodes.map(({ allocatable }) => allocatable)),
+});
+
+const AMOUNT_HEADERS = ['CPU', 'CPU REQUESTS', 'CPU LIMITS', 'MEMORY', 'MEMORY REQUESTS', 'MEMORY LIMITS'];
+
+function amountCells(nodes: NodeRecord[]) {
+  const amounts = (['allocatable', 'requests', 'limits'] as const).map((field) =>
+    nodes.every((node) => node[field]) ? total(nodes.flatMap((node) => node[field] ?? [])) : undefined,
+  );
+  return [
+    ...amounts.map((amount) => amount?.cpu),
+    ...amounts.map((amount) => amount && `${Number((amount.memory / 2 ** 30).toFixed(2))}Gi`),
+  ];
+}
+
+export function capacitySections(details: ReadonlyMap<string, unknown>): Section[] {
+  const nodes = [...details]
+    .filter(([name]) => name.startsWith(NODE_DETAIL))
+    .map(([, node]) => node as NodeRecord)
+    .toSorted((a, b) => a.name.localeCompare(b.name));
+  return [
+    {
+      title: 'Capacity',
+      headers: ['NODES', 'READY', ...AMOUNT_HEADERS],
+      rows: nodes.length > 0 ? [[nodes.length, capacityOf(nodes).readyNodes, ...amountCells(nodes)]] : [],
+    },
+    {
+      title: 'Nodes',
+      headers: ['NAME', 'ADDRESS', 'READY', ...AMOUNT_HEADERS],
+      rows: nodes.map((node) => [node.name, node.ip, node.ready ? 'yes' : 'no', ...amountCells([node])]),
+    },
+  ];
+}

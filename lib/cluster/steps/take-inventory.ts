@@ -1,0 +1,56 @@
+import { messageOf } from '../../api/values.ts';
+import type { Report, StepContext } from '../../engine/step.ts';
+import { Nodes, Pods } from '../../kube/builtin.ts';
+import { hasStatus, type Kube } from '../../kube/kube.ts';
+import { capacityOf, demandOf, NODE_DETAIL, type NodeRecord, nodeRecord, totalDemand } from '../capacity.ts';
+import type { cluster } from '../definition.ts';
+import { DestinationRules, OPERATOR_TYPES } from '../operators.ts';
+
+type Inventory = Pick<Report<typeof cluster>, 'status' | 'conditions'>;
+
+/** Never fails the Cluster: what cannot be read keeps its last value, and a condition says why. */
+export async function takeInventory({ kube, details, resource }: StepContext<typeof cluster>): Promise<Inventory> {
+  const failures: unknown[] = [];
+  const noteFailure = (error: unknown) => void failures.push(error);
+  const [operators, nodes] = await Promise.all([
+    installedOperators(kube).catch(noteFailure),
+    kube.listAs(Nodes, {}, nodeRecord).then((records) => records.filter((node) => node !== undefined), noteFailure),
+  ]);
+  const records =
+    nodes &&
+    (await withDemand(kube, nodes).catch((error: unknown) => {
+      noteFailure(error);
+      return hasStatus(error, 403) ? nodes : undefined;
+    }));
+  if (records) await details.replace(NODE_DETAIL, new Map(records.map((node) => [NODE_DETAIL + node.ip, node])));
+
+  return {
+    status: {
+      operators: operators ?? resource.status.operators,
+      capacity: nodes ? capacityOf(nodes) : resource.status.capacity,
+    },
+    conditions: failures.slice(0, 1).map((error) => ({
+      type: 'InventoryIncomplete',
+      status: 'True',
+      reason: hasStatus(error, 403) ? 'Forbidden' : 'ListFailed',
+      message: messageOf(error),
+    })),
+  };
+}
+
+async function installedOperators(kube: Kube) {
+  const [elasticsearch, redis, mysql, istio] = await Promise.all([
+    kube.serves(OPERATOR_TYPES.elasticsearch),
+    kube.serves(OPERATOR_TYPES.redis),
+    kube.serves(OPERATOR_TYPES.mysql),
+    kube.serves(DestinationRules),
+  ]);
+  return { elasticsearch, redis, mysql, daemonset: true, istio };
+}
+
+async function withDemand(kube: Kube, nodes: NodeRecord[]): Promise<NodeRecord[]> {
+  const unfinished = { fieldSelector: 'status.phase!=Succeeded,status.phase!=Failed' };
+  const pods = await kube.listAs(Pods, unfinished, ({ spec }) => ({ node: spec?.nodeName, ...demandOf(spec) }));
+  const byNode = Map.groupBy(pods, ({ node }) => node);
+  return nodes.map((node) => ({ ...node, ...totalDemand(byNode.get(node.name) ?? []) }));
+}

@@ -1,0 +1,67 @@
+import { DestinationRules, PeerAuthentications } from '../../../cluster/operators.ts';
+import { Ingresses, Services } from '../../../kube/builtin.ts';
+import { type Group, hostOf, metadataOf, type Piece, piece } from '../group.ts';
+import type { Port, Service } from '../schema.ts';
+import { transportOf } from './container.ts';
+
+/** From the weakest to the strongest. */
+export const MESH_LEVELS = ['none', 'plain', 'mutualTls'] as const;
+export type MeshLevel = (typeof MESH_LEVELS)[number];
+
+/** A Service and its Istio objects have all of this in common. */
+export interface Exposure {
+  metadata: Piece['object']['metadata'] & { namespace: string };
+  selector: Record<string, string>;
+  ports: Port[];
+}
+
+export const meshLevel = ({ meshEnable, trafficSecurity }: Service): MeshLevel =>
+  meshEnable ? (trafficSecurity?.mode === 'https' ? 'mutualTls' : 'plain') : 'none';
+
+export function renderService({ metadata, selector, ports }: Exposure, extra: object = {}): Piece {
+  const servicePorts = ports.map((port, index) => ({
+    name: `${port.protocol.toLowerCase()}-${index}`,
+    port: port.port,
+    targetPort: port.port,
+    protocol: transportOf(port),
+  }));
+  return piece(Services, metadata, {
+    spec: { type: 'ClusterIP', selector, ...(ports.length > 0 && { ports: servicePorts }), ...extra },
+  });
+}
+
+/** Clients are told to use TLS before servers demand it. */
+export function renderMesh({ metadata, selector, ports }: Exposure, level: MeshLevel): Piece[] {
+  if (level === 'none') return [];
+  const host = hostOf(metadata.namespace, metadata.name);
+  if (level === 'plain') return [piece(DestinationRules, metadata, { spec: { host } })];
+
+  const opaque = [
+    ...new Set(ports.filter(({ protocol }) => !/^(http2?|grpc)$/i.test(protocol)).map(({ port }) => port)),
+  ];
+  const off = { mode: 'DISABLE' };
+  const trafficPolicy = {
+    tls: { mode: 'ISTIO_MUTUAL' },
+    ...(opaque.length > 0 && { portLevelSettings: opaque.map((number) => ({ port: { number }, tls: off })) }),
+  };
+  const authentication = {
+    selector: { matchLabels: selector },
+    mtls: { mode: 'STRICT' },
+    ...(opaque.length > 0 && { portLevelMtls: Object.fromEntries(opaque.map((port) => [port, off])) }),
+  };
+  return [
+    piece(DestinationRules, metadata, { spec: { host, trafficPolicy } }),
+    piece(PeerAuthentications, metadata, { spec: authentication }),
+  ];
+}
+
+export function renderIngress(group: Group, name: string, app: string, { ingress, ports = [] }: Service): Piece[] {
+  if (!ingress || !ports[0]) return [];
+  const paths = [{ path: '/', pathType: 'Prefix', backend: { service: { name, port: { number: ports[0].port } } } }];
+  const spec = {
+    ingressClassName: group.settings.ingressClassName,
+    rules: ingress.hosts.map((host) => ({ host, http: { paths } })),
+    tls: [{ hosts: ingress.hosts }],
+  };
+  return [piece(Ingresses, metadataOf(group, name, app), { spec })];
+}

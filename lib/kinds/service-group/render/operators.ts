@@ -1,0 +1,119 @@
+// Custom resources for ECK, Spotahome's Redis operator and KubeDB.
+import { OPERATOR_TYPES } from '../../../cluster/operators.ts';
+import { Secrets } from '../../../kube/builtin.ts';
+import { type Group, metadataOf, type Piece, piece } from '../group.ts';
+import type { Service } from '../schema.ts';
+import { merged, variablesOf } from './environment.ts';
+import { resourcesOf } from './overcommit.ts';
+import { nodeAffinity, tolerationsOf } from './pod.ts';
+import { claimSpec } from './volumes.ts';
+
+export type OperatorName = keyof typeof OPERATOR_TYPES;
+
+interface Operator {
+  /** The Service that the operator makes for a service, if any. */
+  address(id: string, service: string): { name: string; port: number } | undefined;
+  password(id: string): { name: string; key: string; type?: string; data?: Record<string, string> };
+  spec(group: Group, first: Service, passwordSecret: string): object;
+}
+
+const placement = (group: Group, service: Service) => ({
+  affinity: nodeAffinity(service),
+  tolerations: tolerationsOf(group),
+  imagePullSecrets: service.imagePullSecrets,
+});
+
+export const OPERATORS: Record<OperatorName, Operator> = {
+  elasticsearch: {
+    address: (id) => ({ name: `${id}-es-http`, port: 9200 }),
+    password: (id) => ({ name: `${id}-es-elastic-user`, key: 'elastic' }),
+    spec(group, service) {
+      const heap = Math.floor((service.resources.mem * 1_048_576) / 2_000_000);
+      const container = {
+        name: 'elasticsearch',
+        env: merged([{ name: 'ES_JAVA_OPTS', value: `-Xms${heap}m -Xmx${heap}m` }], service.env),
+        resources: resourcesOf(group, service.resources, 'cpu'),
+      };
+      const nodeSet = {
+        name: 'addon',
+        count: service.scale,
+        config: group.spec.operator?.config,
+        podTemplate: { spec: { ...placement(group, service), containers: [container] } },
+        volumeClaimTemplates: [{ metadata: { name: 'elasticsearch-data' }, spec: claimSpec(group) }],
+      };
+      return {
+        version: group.spec.operator?.version,
+        image: service.image,
+        http: { tls: { selfSignedCertificate: { disabled: true } } },
+        nodeSets: [nodeSet],
+      };
+    },
+  },
+
+  redis: {
+    address: (id, service) => (service === 'sentinel' ? { name: `rfs-${id}`, port: 26_379 } : undefined),
+    password: () => ({ name: 'redis-password', key: 'password' }),
+    spec(group, _first, secretPath) {
+      const parts = group.spec.services.map((service) => {
+        const isSentinel = service.name === 'sentinel';
+        const part = {
+          image: service.image,
+          replicas: service.scale,
+          resources: resourcesOf(group, service.resources, isSentinel ? 'none' : 'both'),
+          ...placement(group, service),
+          // The operator gives the sentinels their auth-pass, from the Secret.
+          ...(isSentinel
+            ? { customConfig: ['down-after-milliseconds 12000', 'failover-timeout 12000'] }
+            : { storage: { persistentVolumeClaim: { metadata: { name: 'redis-data' }, spec: claimSpec(group) } } }),
+        };
+        return [service.name, part] as const;
+      });
+      return { auth: { secretPath }, ...Object.fromEntries(parts) };
+    },
+  },
+
+  mysql: {
+    address: (id) => ({ name: id, port: 3306 }),
+    password: () => ({
+      name: 'mysql-root-password',
+      key: 'password',
+      type: 'kubernetes.io/basic-auth',
+      data: { username: btoa('root') },
+    }),
+    spec(group, service, name) {
+      const container = {
+        name: 'mysql',
+        env: service.env && variablesOf(service.env),
+        resources: resourcesOf(group, service.resources),
+      };
+      return {
+        version: group.spec.operator?.version,
+        replicas: service.scale,
+        ...(service.scale > 1 && { topology: { mode: 'GroupReplication' } }),
+        authSecret: { kind: 'Secret', name, externallyManaged: true },
+        storageType: 'Durable',
+        storage: claimSpec(group),
+        deletionPolicy: 'Delete',
+        podTemplate: {
+          spec: {
+            tolerations: tolerationsOf(group),
+            imagePullSecrets: service.imagePullSecrets,
+            containers: [container],
+          },
+        },
+      };
+    },
+  },
+};
+
+export function renderCustomResource(group: Group, name: OperatorName, first: Service): Piece {
+  const operator = OPERATORS[name];
+  const spec = operator.spec(group, first, operator.password(group.id).name);
+  return piece(OPERATOR_TYPES[name], metadataOf(group, group.id), { spec });
+}
+
+/** `password` is in base64, as it was read. */
+export function renderPassword(group: Group, operator: OperatorName, password: string): Piece {
+  const { name, key, type = 'Opaque', data } = OPERATORS[operator].password(group.id);
+  return piece(Secrets, metadataOf(group, name), { type, data: { ...data, [key]: password } });
+}

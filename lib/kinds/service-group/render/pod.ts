@@ -1,0 +1,90 @@
+import type { V1Affinity, V1Container, V1PodSpec, V1VolumeMount } from '@kubernetes/client-node';
+import { type Group, groupLabels } from '../group.ts';
+import type { ExtraContainer, Service } from '../schema.ts';
+import { shell } from './container.ts';
+import { variablesOf } from './environment.ts';
+import { resourcesOf } from './overcommit.ts';
+import { volumesOf } from './volumes.ts';
+
+const ROLE_TOLERATIONS = ['lb', 'master', 'control-plane'].map((role) => ({
+  key: `node-role.kubernetes.io/${role}`,
+  operator: 'Exists',
+  effect: 'NoSchedule',
+}));
+
+export const nodeAffinity = ({ nodeSelectorTerms }: Service): V1Affinity | undefined =>
+  nodeSelectorTerms?.length
+    ? { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } } }
+    : undefined;
+
+export const tolerationsOf = ({ settings }: Group) => settings.tolerations ?? ROLE_TOLERATIONS;
+
+const spreading = (app: string): V1Affinity => ({
+  podAntiAffinity: {
+    preferredDuringSchedulingIgnoredDuringExecution: ['kubernetes.io/hostname', 'topology.kubernetes.io/zone'].map(
+      (topologyKey) => ({
+        weight: 100,
+        podAffinityTerm: { topologyKey, labelSelector: { matchLabels: { app } } },
+      }),
+    ),
+  },
+});
+
+/** Kubernetes keys these by address, so lines for one address are joined. */
+function hostAliases({ hosts = [] }: Service) {
+  const lines = hosts.map((line) => line.trim().split(/\s+/));
+  return [...Map.groupBy(lines, ([ip = '']) => ip)].map(([ip, same]) => ({
+    ip,
+    hostnames: same.flatMap((line) => line.slice(1)),
+  }));
+}
+
+function meshAnnotations({ meshEnable = false, trafficSecurity, healthCheck }: Service) {
+  const rewritesProbes =
+    meshEnable && trafficSecurity?.mode === 'https' && (healthCheck?.http ?? healthCheck?.legacy?.kind === 'HTTP');
+  return {
+    'sidecar.istio.io/inject': String(meshEnable),
+    ...(rewritesProbes && { 'sidecar.istio.io/rewriteAppHTTPProbers': 'true' }),
+  };
+}
+
+export function podTemplate(group: Group, app: string, service: Service, main: V1Container) {
+  const { volumes, mounts, sidecarMounts, initMounts } = volumesOf(group, service);
+  const extra = (name: string, { image, cmd, env, resources }: ExtraContainer, volumeMounts?: V1VolumeMount[]) => ({
+    name,
+    image,
+    command: shell(cmd),
+    env: variablesOf(env),
+    resources: resourcesOf(group, resources, 'cpu'),
+    volumeMounts,
+  });
+  const spec: V1PodSpec = {
+    containers: [
+      { ...main, volumeMounts: mounts },
+      ...(service.sidecars ?? []).map((sidecar, index) =>
+        extra(`sidecar-${sidecar.name}`, sidecar, sidecarMounts[index]),
+      ),
+    ],
+    initContainers: service.init?.map((init, index) => extra(init.name, init, initMounts[index])),
+    volumes,
+    hostAliases: hostAliases(service),
+    imagePullSecrets: service.imagePullSecrets,
+    enableServiceLinks: service.enableServiceLinks ?? false,
+    shareProcessNamespace: false,
+    tolerations: group.spec.mode === 'Operator' ? undefined : tolerationsOf(group),
+    affinity: { ...nodeAffinity(service), ...spreading(app) },
+  };
+  return {
+    metadata: {
+      labels: { app, ...groupLabels(group) },
+      ...(group.spec.mode === 'Stateless' && { annotations: meshAnnotations(service) }),
+    },
+    spec: withoutEmptyLists(spec),
+  };
+}
+
+/** The server drops them, and would then count each apply as a change. */
+const withoutEmptyLists = <T>(value: T): T =>
+  JSON.parse(
+    JSON.stringify(value, (_key, inner: unknown) => (Array.isArray(inner) && inner.length === 0 ? undefined : inner)),
+  ) as T;

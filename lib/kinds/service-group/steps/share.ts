@@ -1,0 +1,135 @@
+// Keeps a project namespace's shared objects as the groups' shares demand. A share is added, and a shared object is
+// changed, only under the namespace's lock, so a group that leaves always sees one that has arrived.
+import { Stall } from '../../../api/errors.ts';
+import { displayName } from '../../../api/resource.ts';
+import { DestinationRules, PeerAuthentications } from '../../../cluster/operators.ts';
+import { DaemonSets, Deployments, Services } from '../../../kube/builtin.ts';
+import { type Kube, orAbsent } from '../../../kube/kube.ts';
+import { OWNER_ANNOTATION, OWNER_LABEL } from '../../../kube/objects.ts';
+import type { Group, Piece } from '../group.ts';
+import {
+  type Existing,
+  portConflicts,
+  renderShared,
+  SHARED_LABEL,
+  shareOf,
+  sharesByApp,
+  specPatch,
+} from '../sharing.ts';
+import { type Context, unlessForbidden } from './observe.ts';
+
+/** As the owner's name, it makes every group refuse to adopt the object for itself. */
+const SHARED_OWNER = { [OWNER_ANNOTATION]: 'the ServiceGroups of this namespace together' };
+
+interface Plan {
+  writes: (() => Promise<unknown>)[];
+  /** A foreign object has a name that this group needs. */
+  refusal?: string;
+  portConflicts: string[];
+}
+
+export type Shared = { busyWith: string } | { busyWith?: undefined; portConflicts: string[] };
+
+/** `join` adds or changes this group's shares; without it, the lock is taken only if something is amiss. */
+export async function syncShared(context: Context, group: Group, join?: () => Promise<void>): Promise<Shared> {
+  let plan = join ? undefined : await planShared(context, group);
+  if (!plan || plan.writes.length > 0) {
+    const taken = await context.locks.during(`namespace/${group.namespace}`, async (): Promise<Plan | Stall> => {
+      try {
+        await join?.();
+      } catch (error) {
+        // Nothing is in flight after a refusal, so other groups need not wait for our lease to end.
+        if (error instanceof Stall) return error;
+        throw error;
+      }
+      const fresh = await planShared(context, group);
+      for (const write of fresh.writes) await write();
+      return fresh;
+    });
+    if (!taken.held) return { busyWith: displayName(taken.holder) };
+    if (taken.value instanceof Stall) throw taken.value;
+    plan = taken.value;
+  }
+  if (plan.refusal) throw new Stall('Conflict', plan.refusal);
+  return { portConflicts: plan.portConflicts };
+}
+
+async function planShared({ kube, objects }: Context, group: Group): Promise<Plan> {
+  const { namespace } = group;
+  const [services, rules, authentications] = await Promise.all([
+    kube.list(Services, { namespace }),
+    unlessForbidden(orAbsent(kube.list(DestinationRules, { namespace }))),
+    unlessForbidden(orAbsent(kube.list(PeerAuthentications, { namespace }))),
+  ]);
+  // In the order of deletion.
+  const listed = new Map<Existing['type'], Existing['live'][] | undefined>([
+    [PeerAuthentications, authentications],
+    [DestinationRules, rules],
+    [Services, services],
+  ]);
+  const shares = sharesByApp(services.flatMap((service) => shareOf(service) ?? []));
+  const ours = new Set(services.filter((service) => objects.owns(service)).map((service) => shareOf(service)?.app));
+  const wanted = renderShared(namespace, shares).filter(({ type }) => listed.get(type));
+  const isShared = ({ metadata }: Existing['live']) => metadata.labels?.[SHARED_LABEL] === 'true';
+
+  const unwanted = [...listed].flatMap(([type, all = []]) =>
+    all
+      .filter((live) => isShared(live) && !live.metadata.deletionTimestamp)
+      .filter(
+        ({ metadata }) => !wanted.some((each) => each.type === type && each.object.metadata.name === metadata.name),
+      )
+      .map((live) => ({ type, live })),
+  );
+  const unclaimed = unwanted.map(({ live }) => live.metadata.name).filter((app) => !shares.has(app));
+  const stillServed = await appsWithPorts(kube, namespace, unclaimed);
+  const plan: Plan = {
+    writes: unwanted
+      .filter(({ live }) => !stillServed.has(live.metadata.name))
+      .map(
+        ({ type, live }) =>
+          () =>
+            kube.delete(type, live.metadata),
+      ),
+    portConflicts: portConflicts(group, shares),
+  };
+
+  for (const each of wanted) {
+    const { name } = each.object.metadata;
+    const live = listed.get(each.type)?.find(({ metadata }) => metadata.name === name);
+    if (live && !isShared(live) && live.metadata.annotations?.[OWNER_ANNOTATION] !== SHARED_OWNER[OWNER_ANNOTATION]) {
+      if (!ours.has(name)) continue;
+      const refusal = live.metadata.labels?.[OWNER_LABEL]
+        ? `belongs to ${live.metadata.annotations?.[OWNER_ANNOTATION]}`
+        : objects.refuseAdoption(live);
+      plan.refusal ??= refusal && `${each.type.kind} ${namespace}/${name} ${refusal}`;
+      if (refusal) continue;
+    }
+    if (!live || !isShared(live) || specPatch(each, live)) plan.writes.push(() => write(kube, each, live));
+  }
+  return plan;
+}
+
+function write(kube: Kube, piece: Piece, live: Existing['live'] | undefined) {
+  const { type, object } = piece;
+  const metadata = { ...object.metadata, annotations: SHARED_OWNER };
+  if (!live) return kube.apply(type, { ...object, metadata });
+  return kube.patch(type, metadata, {
+    metadata: { ...metadata, uid: live.metadata.uid, ownerReferences: null },
+    spec: specPatch(piece, live),
+  });
+}
+
+/** Which of these service names some workload still serves, although no group has a share in it. */
+async function appsWithPorts(kube: Kube, namespace: string, apps: string[]): Promise<Set<string | undefined>> {
+  if (apps.length === 0) return new Set();
+  const query = { namespace, labelSelector: `app in (${[...new Set(apps)].join()})` };
+  const workloads = (await Promise.all([kube.list(Deployments, query), kube.list(DaemonSets, query)])).flat();
+  return new Set(
+    workloads
+      .filter(
+        ({ metadata, spec }) =>
+          !metadata.deletionTimestamp && spec?.template.spec?.containers.some(({ ports }) => ports?.length),
+      )
+      .map(({ metadata }) => metadata.labels?.app),
+  );
+}
