@@ -54,7 +54,7 @@ export async function syncShared(context: Context, group: Group, join?: () => Pr
   return { portConflicts: plan.portConflicts };
 }
 
-async function planShared({ kube, objects }: Context, group: Group): Promise<Plan> {
+async function planShared({ kube, objects, resource }: Context, group: Group): Promise<Plan> {
   const { namespace } = group;
   const [services, rules, authentications] = await Promise.all([
     kube.list(Services, { namespace }),
@@ -68,7 +68,8 @@ async function planShared({ kube, objects }: Context, group: Group): Promise<Pla
     [Services, services],
   ]);
   const shares = sharesByApp(services.flatMap((service) => shareOf(service) ?? []));
-  const ours = new Set(services.filter((service) => objects.owns(service)).map((service) => shareOf(service)?.app));
+  const needed = resource.metadata.deletionTimestamp ? [] : group.spec.services.filter(({ ports }) => ports?.length);
+  const ours = new Set(needed.map(({ name }) => name));
   const wanted = renderShared(namespace, shares).filter(({ type }) => listed.get(type));
   const isShared = ({ metadata }: Existing['live']) => metadata.labels?.[SHARED_LABEL] === 'true';
 
@@ -93,16 +94,21 @@ async function planShared({ kube, objects }: Context, group: Group): Promise<Pla
     portConflicts: portConflicts(group, shares),
   };
 
+  // A Service comes before its Istio objects, which must not be aimed at a foreign one.
+  const foreign = new Set<string>();
   for (const each of wanted) {
     const { name } = each.object.metadata;
+    if (foreign.has(name)) continue;
     const live = listed.get(each.type)?.find(({ metadata }) => metadata.name === name);
     if (live && !isShared(live) && live.metadata.annotations?.[OWNER_ANNOTATION] !== SHARED_OWNER[OWNER_ANNOTATION]) {
-      if (!ours.has(name)) continue;
       const refusal = live.metadata.labels?.[OWNER_LABEL]
         ? `belongs to ${live.metadata.annotations?.[OWNER_ANNOTATION]}`
         : objects.refuseAdoption(live);
-      plan.refusal ??= refusal && `${each.type.kind} ${namespace}/${name} ${refusal}`;
-      if (refusal) continue;
+      if (refusal && ours.has(name)) plan.refusal ??= `${each.type.kind} ${namespace}/${name} ${refusal}`;
+      if (refusal || !ours.has(name)) {
+        foreign.add(name);
+        continue;
+      }
     }
     if (!live || !isShared(live) || specPatch(each, live)) plan.writes.push(() => write(kube, each, live));
   }

@@ -103,7 +103,8 @@ async function converge(context: Context, observation: Observation, applier: App
   const join = async () => {
     for (const service of joining) await applier.apply(service);
   };
-  let shared = joining.length > 0 ? await syncShared(context, group, join) : undefined;
+  const isShared = group.spec.projectNamespace !== undefined;
+  let shared = isShared ? await syncShared(context, group, joining.length > 0 ? join : undefined) : undefined;
   if (shared?.busyWith) return { conditions, waiting: waitingFor(shared.busyWith) };
 
   for (const piece of pieces) if (!joining.includes(piece)) await applier.apply(piece);
@@ -111,7 +112,7 @@ async function converge(context: Context, observation: Observation, applier: App
   const deleted = pruned.filter(({ metadata }) => !metadata.deletionTimestamp);
   if (deleted.length > 0) context.record('ObjectsDeleted', `deleted ${deleted.map(nameOf).join(', ')}`);
 
-  if (group.spec.projectNamespace) shared = await syncShared(context, group);
+  if (isShared && pruned.length > 0) shared = await syncShared(context, group);
   if (shared?.busyWith !== undefined) return { conditions, waiting: waitingFor(shared.busyWith) };
   if (shared?.portConflicts.length) raise('PortConflict', 'OlderGroupWins', shared.portConflicts.join('; '));
   const leaving = [...(applier.done.get('terminating') ?? []), ...pruned.map(nameOf)];

@@ -1,0 +1,41 @@
+import { readFileSync } from 'node:fs';
+import { readDocuments } from '../../../lib/client/documents.ts';
+import { Pods, Secrets } from '../../../lib/kube/builtin.ts';
+
+export const OWN = 'services--shop';
+export const ports = [{ port: 80 }];
+
+export const service = (name, fields = {}) => ({
+  name,
+  image: `${name}:1`,
+  resources: { cpu: 0.5, mem: 512 },
+  ...fields,
+});
+
+export const group = (services, spec = {}, metadata = {}) => ({
+  apiVersion: 'lullplane.io/v1',
+  kind: 'ServiceGroup',
+  metadata: { name: 'shop', ...metadata },
+  spec: { services, ...spec },
+});
+
+export const example = (): any[] =>
+  readDocuments(readFileSync('examples/manifests/service-group.yaml', 'utf8'), 'example').map(({ value }) => value);
+
+export const addPassword = (world) =>
+  world.kube.apply(Secrets, {
+    metadata: { namespace: 'default', name: 'shop-store' },
+    stringData: { password: 'hunter2', other: 'x' },
+  });
+
+export const namesOf = async (world, type, namespace) =>
+  (await world.kube.list(type, { namespace })).map(({ metadata }) => metadata.name);
+
+export const podsOf = async (world, app) =>
+  (await world.kube.list(Pods, { labelSelector: `app=${app}` })).map(({ metadata }) => metadata.uid);
+
+export async function resync(world, target) {
+  await world.tell('reconcile', target);
+  await world.advance(1);
+  return world.untilReady(target);
+}
