@@ -5,6 +5,7 @@ const MINUTE = 60_000;
 const INCLUDE: Record<string, string[]> = {
   soak: ['test/soak/**/*.test.ts', 'test/scenario/**/crash.test.ts', 'test/scenario/**/sequences.test.ts'],
   node: ['test/node/**/*.test.ts'],
+  bench: ['test/bench/**/*.test.ts'],
   release: ['test/release/**/*.test.ts'],
   test: ['test/{unit,scenario,e2e}/**/*.test.ts'],
 };

@@ -22,7 +22,7 @@ export interface Started {
 /** The programs of one sandbox. Each logs to `<directory>/<name>.log`. */
 export class Processes {
   readonly directory: string;
-  readonly #children = new Set<ChildProcess>();
+  readonly #children = new Map<ChildProcess, Pick<Started, 'stop'>>();
   #isDisposed = false;
 
   constructor(directory: string) {
@@ -41,7 +41,11 @@ export class Processes {
       detached: true,
     });
     closeSync(log);
-    this.#children.add(child.on('exit', () => this.#children.delete(child)));
+    const stop = () => this.#stop(child);
+    this.#children.set(
+      child.on('exit', () => this.#children.delete(child)),
+      { stop },
+    );
 
     return {
       ready: async (probe) => {
@@ -55,7 +59,7 @@ export class Processes {
           await sleep(100);
         }
       },
-      stop: () => this.#stop(child),
+      stop,
     };
   }
 
@@ -73,8 +77,12 @@ export class Processes {
     (janitor.stdin as unknown as { unref(): void }).unref();
   }
 
+  running(): Pick<Started, 'stop'>[] {
+    return [...this.#children.values()];
+  }
+
   async stopAll(): Promise<void> {
-    await Promise.all([...this.#children].map((child) => this.#stop(child)));
+    await Promise.all(this.running().map((started) => started.stop()));
   }
 
   async dispose(): Promise<void> {

@@ -33,6 +33,8 @@ export class Lambdas {
   readonly calls: Call[] = [];
   /** Parsed log and metric lines. */
   readonly logs: any[] = [];
+  /** Each invocation so far, with the lines that were logged while it ran. */
+  readonly invocations: { name: string; logs: any[] }[] = [];
   /** What was published on the bus. */
   readonly events: any[] = [];
   /** Secrets Manager, by name. */
@@ -82,6 +84,7 @@ export class Lambdas {
   async invoke(name: string, event: unknown): Promise<{ failed: string[] | 'all'; isKilled: boolean }> {
     const { handler } = await import(`../../functions/${name}.ts`);
     const invocation = { name, isKilled: false };
+    const firstLine = this.logs.length;
     if (this.#running.push(invocation) === 1) this.#captureLogs();
     const failed = await handler(
       event,
@@ -95,6 +98,7 @@ export class Lambdas {
     while (this.#running.length === 1 && this.#callsInFlight > 0) await sleep(1);
     this.#running.splice(this.#running.indexOf(invocation), 1);
     if (this.#running.length === 0) this.#releaseLogs();
+    this.invocations.push({ name, logs: this.logs.slice(firstLine) });
     return { failed: invocation.isKilled ? 'all' : failed, isKilled: invocation.isKilled };
   }
 

@@ -16,6 +16,7 @@ export interface Message {
 
 const MAX_RECEIVES = 10;
 
+export const md5 = (body: string) => createHash('md5').update(body).digest('hex');
 export const isStepQueue = (queue: string) => !queue.endsWith('.fifo') && queue !== 'run-action';
 
 export class Queues {
@@ -41,7 +42,7 @@ export class Queues {
         sender: caller ?? accessKey,
         delaySeconds: DelaySeconds,
       }),
-      MD5OfMessageBody: createHash('md5').update(MessageBody).digest('hex'),
+      MD5OfMessageBody: md5(MessageBody),
     });
     if (operation === 'SendMessageBatch') return json({ Successful: input.Entries.map(send), Failed: [] });
     const delay = input.DelaySeconds ?? 0;

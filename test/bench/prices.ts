@@ -1,0 +1,27 @@
+// US dollars in us-east-1, first tier, autumn 2026, without free allowances.
+export const PRICES = {
+  lambdaRequest: 0.2e-6,
+  lambdaGbSecond: 0.0000133334,
+  standardQueueRequest: 0.4e-6,
+  fifoQueueRequest: 0.5e-6,
+  fairQueueSurcharge: 0.1e-6,
+  writeUnit: 0.625e-6,
+  readUnit: 0.125e-6,
+  event: 1e-6,
+  scheduleFiring: 1e-6,
+  logByte: 0.53e-9,
+  metricMonth: 0.3,
+  alarmMonth: 0.1,
+};
+
+/** What cannot be counted here. */
+export const ASSUMED = {
+  /** Billed time for each call that a function makes, and once more for the invocation. */
+  millisecondsPerCall: 25,
+  /** START, END and REPORT lines. */
+  platformLogBytes: 400,
+  /** Two pollers for each queue, in 20-second polls. */
+  idlePollsPerMonth: 259_200,
+};
+
+export const MONTH_SECONDS = 30 * 86_400;
