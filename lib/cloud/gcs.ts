@@ -1,5 +1,5 @@
 import type { Cloud } from './cloud.ts';
-import { GoogleError } from './google.ts';
+import { callGoogleWith, GoogleError } from './google.ts';
 import { isRefusal, ListingRefused, type ObjectPage, type PageRequest } from './listing.ts';
 
 export interface ServiceAccountKey {
@@ -19,12 +19,13 @@ interface Listing {
   nextPageToken?: string;
 }
 
+const READ_ONLY = 'https://www.googleapis.com/auth/devstorage.read_only';
+
 export async function listGcsPage(
   cloud: Cloud,
-  { key }: GcsAccess,
+  { key, endpoint }: GcsAccess,
   { bucket, prefix, token }: PageRequest,
 ): Promise<ObjectPage> {
-  if (key) throw new ListingRefused(400, 'a service account key cannot be used yet');
   const query = new URLSearchParams({
     prefix,
     fields: 'items(name,size),nextPageToken',
@@ -32,11 +33,24 @@ export async function listGcsPage(
   });
   const request = { service: 'storage', path: `/storage/v1/b/${encodeURIComponent(bucket)}/o?${query.toString()}` };
   try {
-    const { items = [], nextPageToken } = await cloud.google<Listing>(request);
+    const { items = [], nextPageToken } = key
+      ? await callGoogleWith<Listing>(await selfSignedToken(key), request, endpoint && new URL(endpoint).origin)
+      : await cloud.google<Listing>(request);
     return { objects: items.map(({ name, size }) => ({ key: name, bytes: Number(size) })), nextToken: nextPageToken };
   } catch (error) {
     throw error instanceof GoogleError && isRefusal(error.status)
       ? new ListingRefused(error.status, error.message)
       : error;
+  }
+}
+
+/** Needs no exchange, so no address inside the key is ever dialled. */
+async function selfSignedToken({ client_email, private_key, private_key_id }: ServiceAccountKey): Promise<string> {
+  const { JWTAccess } = await import('google-auth-library');
+  try {
+    const headers = new JWTAccess(client_email, private_key, private_key_id).getRequestHeaders('', {}, READ_ONLY);
+    return headers.get('authorization')?.replace('Bearer ', '') ?? '';
+  } catch {
+    throw new ListingRefused(401, `the private key of ${client_email} cannot sign`);
   }
 }

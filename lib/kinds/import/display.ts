@@ -1,7 +1,7 @@
 // An Import in words and tables, for messages, the command line and the console.
 import type { Column, Section } from '../../api/kind.ts';
 import { plural } from '../../api/values.ts';
-import { DETAILS, type FailureRecord, type LedgerRow, rowsIn } from './ledger.ts';
+import { DETAILS, type Evidence, type LedgerRow, rowsIn } from './ledger.ts';
 import { tableName } from './routing.ts';
 import type { Import, Precheck, Progress } from './status.ts';
 
@@ -37,7 +37,8 @@ export function progressText({
   ].join(', ');
 }
 
-const bytesOf = ({ status }: Import) => status.progress?.totalBytes ?? status.precheck?.bytes;
+const sizeOf = ({ status }: Import) =>
+  status.precheck && formatBytes(status.progress?.totalBytes ?? status.precheck.bytes);
 
 export const columns: Column<Import>[] = [
   { header: 'DATABASE', value: ({ spec }) => spec.clusterName },
@@ -47,10 +48,7 @@ export const columns: Column<Import>[] = [
     value: ({ status: { progress, precheck } }) =>
       progress ? `${progress.tablesDone}/${progress.tablesTotal}` : precheck?.tables,
   },
-  {
-    header: 'SIZE',
-    value: (resource) => (bytesOf(resource) === undefined ? undefined : formatBytes(bytesOf(resource) ?? 0)),
-  },
+  { header: 'SIZE', value: sizeOf },
   { header: 'SOURCE', wide: true, value: ({ spec }) => spec.source.uri },
   { header: 'TASK', wide: true, value: ({ status }) => status.taskId },
 ];
@@ -58,7 +56,7 @@ export const columns: Column<Import>[] = [
 export function describe({ status }: Import, details: ReadonlyMap<string, unknown>): Section[] {
   const isStopped = status.outcome && status.outcome.phase !== 'Completed';
   const ledger = rowsIn<LedgerRow>(details, DETAILS.ledger);
-  const failure = isStopped ? (details.get(DETAILS.failure) as FailureRecord | undefined) : undefined;
+  const failure = isStopped ? (details.get(DETAILS.evidence) as Evidence | undefined) : undefined;
   const lines = (text = '') => text.split('\n').flatMap((line) => (line ? [[line]] : []));
   const isTold = isStopped && status.unfinished;
   const sections: Section[] = [

@@ -1,5 +1,4 @@
 // TiDB's table filter: `db.table` rules with wildcards, quotes and /regular expressions/.
-import { messageOf } from '../../api/values.ts';
 
 export const DEFAULT_FILTER = [
   '*.*',
@@ -85,9 +84,5 @@ function regularExpression(expression: string, flags: string): RegExp {
   if (/\[\[:|\\[AzQ]/.test(expression))
     throw new Error('has [[:class:]], \\A, \\z or \\Q, which the precheck cannot follow');
   const source = expression.replace(/^\(\?i\)/, '');
-  try {
-    return new RegExp(source, (source === expression ? flags : 'i') + (/\\p\{/i.test(source) ? 'u' : ''));
-  } catch (error) {
-    throw new Error(messageOf(error), { cause: error });
-  }
+  return new RegExp(source, (source === expression ? flags : 'i') + (/\\p\{/i.test(source) ? 'u' : ''));
 }

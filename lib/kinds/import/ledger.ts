@@ -10,9 +10,10 @@ export interface LedgerRow {
 }
 
 /** The names of an Import's details. Lists are stored in pieces below theirs. */
-export const DETAILS = { ledger: 'tables/', failure: 'failure', listing: (round: number) => `listing/${round % 2}/` };
+export const DETAILS = { ledger: 'tables/', evidence: 'evidence', listing: (round: number) => `listing/${round % 2}/` };
 
-export interface FailureRecord {
+/** Of the last attempt, redacted. */
+export interface Evidence {
   error: string;
   pod?: string;
   log?: string;

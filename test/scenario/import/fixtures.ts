@@ -72,3 +72,22 @@ export async function halfWay(world, manifest = importOf()) {
 }
 
 export const copiesIn = (lightning) => Object.fromEntries(lightning.copies);
+
+/** Answers S3 listings with generated names, each file 1 MiB: more than the emulator could be given in good time. */
+export function serveListing(world, { tables, filesPerTable, pageSize = 1000 }) {
+  const total = tables * filesPerTable;
+  const entry = (index) => {
+    const table = `orders_of_one_of_very_many_customers_${String(Math.floor(index / filesPerTable)).padStart(5, '0')}`;
+    const key = `shop/shop.${table}.${String(index % filesPerTable).padStart(9, '0')}.csv`;
+    return `<Contents><Key>${key}</Key><LastModified>2026-01-01T00:00:00.000Z</LastModified><ETag>&quot;${'0'.repeat(32)}&quot;</ETag><Size>${2 ** 20}</Size><StorageClass>STANDARD</StorageClass></Contents>`;
+  };
+  world.lambdas.interceptors.push(({ service, path }) => {
+    if (service !== 's3') return undefined;
+    const start = Number(/continuation-token=(\d+)/.exec(path)?.[1] ?? 0);
+    const end = Math.min(total, start + pageSize);
+    const more =
+      end < total ? `<IsTruncated>true</IsTruncated><NextContinuationToken>${end}</NextContinuationToken>` : '';
+    const contents = Array.from({ length: end - start }, (_, offset) => entry(start + offset)).join('');
+    return { status: 200, headers: {}, body: `<ListBucketResult>${more}${contents}</ListBucketResult>` };
+  });
+}

@@ -1,7 +1,7 @@
 import { defineActions } from '../../../engine/actions/actions.ts';
 import { Pods } from '../../../kube/builtin.ts';
 import { dataImport } from '../definition.ts';
-import { DETAILS, type FailureRecord } from '../ledger.ts';
+import { DETAILS, type Evidence } from '../ledger.ts';
 import { OWN_TYPES, renderObjects } from '../objects.ts';
 import { planOf } from '../plan.ts';
 import { detectTls } from './database.ts';
@@ -30,7 +30,7 @@ export const dataImportActions = defineActions(dataImport, {
     return resource.status.outcome ? [] : objects.observe(Pods, resource.metadata.namespace);
   },
   async storedLog({ details }) {
-    const { pod, log } = (await details.get<FailureRecord>(DETAILS.failure)) ?? {};
+    const { pod, log } = (await details.get<Evidence>(DETAILS.evidence)) ?? {};
     return pod === undefined ? undefined : { pod, log: log ?? '' };
   },
   redact: async (log, here) => (await readRedactor(here))(log),

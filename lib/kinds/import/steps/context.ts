@@ -23,7 +23,7 @@ export const secondsWaited = ({ now, resumedAt }: Context, since: string): numbe
 
 /** Ends an attempt that has no pod to tell of. */
 export async function fail(context: Context, status: Status, refusal: Refusal): Promise<Result> {
-  await context.details.put([[DETAILS.failure, { error: refusal.cause }]]);
+  await context.details.put([[DETAILS.evidence, { error: refusal.cause }]]);
   return ending(context.resource, status, { phase: 'Failed', ...refusal }, context.now);
 }
 

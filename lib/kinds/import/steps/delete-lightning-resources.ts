@@ -52,7 +52,11 @@ export const deleteLightningResources = defineStep(dataImport, 'delete-lightning
   if (isRetry)
     return left
       ? {
-          ...underWay({ ...status, isTaskCreated: undefined }, 'Retrying', `waiting for ${left} to go`),
+          ...underWay(
+            { ...status, isTaskCreated: undefined, progress: undefined },
+            'Retrying',
+            `waiting for ${left} to go`,
+          ),
           next: Math.min(next, 5),
         }
       : retry(context, status);

@@ -24,7 +24,7 @@ import { type Context, pauseAfter, type Result, secondsWaited } from './context.
 import type { Lightning } from './lightning.ts';
 import { readLedger, writeLedger } from './rows.ts';
 import { readRedactor } from './secrets.ts';
-import { stop } from './stop.ts';
+import { keepEvidence, stop } from './stop.ts';
 
 const CHECKPOINT_BUDGET_MS = 10_000;
 const RUNNING_PER_LOOK = 8;
@@ -39,7 +39,10 @@ export interface Followed {
 export async function follow(context: Context, before: Status, { lightning, pod, reply }: Followed): Promise<Result> {
   const { details, now } = context;
   const verdict = reply.s === ENDED ? verdictOf(reply, before.cancelRequestedAt !== undefined) : undefined;
-  if (verdict?.phase === 'Completed') return complete(context, before, reply);
+  if (verdict?.phase === 'Completed') {
+    await keepEvidence(context, pod);
+    return complete(context, before, reply);
+  }
 
   const backend = before.plan?.backend ?? 'local';
   const stored = await readLedger(details);

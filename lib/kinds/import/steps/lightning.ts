@@ -11,6 +11,12 @@ export type Submitted =
   /** `isFinal` unless the same task may be accepted later. */
   | { id?: undefined; error: string; isFinal: boolean };
 
+export interface Queue {
+  current?: string;
+  /** The running task first. */
+  all: string[];
+}
+
 const Id = z.string().regex(/^\d+$/);
 const Tasks = z.object({ current: Id.nullish(), queue: z.array(Id).nullish() });
 const PARALLEL_CHECKPOINTS = 4;
@@ -28,8 +34,7 @@ export class Lightning {
     this.#endpoint = endpoint;
   }
 
-  /** The running task first, then the queue. */
-  async tasks(): Promise<{ current?: string; all: string[] }> {
+  async tasks(): Promise<Queue> {
     const { current, queue } = await this.#read({ path: '/tasks' }, Tasks, withExactNumbers);
     return { current: current ?? undefined, all: [...(current ? [current] : []), ...(queue ?? [])] };
   }
@@ -38,7 +43,7 @@ export class Lightning {
     return this.#read({ path: '/progress/task', timeoutMs: SLOW_REQUEST_MS }, TaskReply);
   }
 
-  /** Queues another task every time. If it throws, the task may have been queued all the same. */
+  /** Queues another task every time. After an error that is not final, it may have been queued all the same. */
   async submit(toml: string): Promise<Submitted> {
     const request = {
       method: 'POST',
@@ -47,10 +52,18 @@ export class Lightning {
       contentType: 'application/toml',
       timeoutMs: SLOW_REQUEST_MS,
     } as const;
-    const reply = await this.#pods.request(this.#endpoint, request);
-    if (reply.status === 200) return decode(request, reply, z.object({ id: Id }), withExactNumbers);
-    const { error } = decode(request, reply, z.object({ error: z.string() }));
-    return { error, isFinal: reply.status === 400 && !error.includes('cannot fetch settings') };
+    try {
+      const reply = await this.#pods.request(this.#endpoint, request);
+      if (reply.status === 200) return decode(request, reply, z.object({ id: Id }), withExactNumbers);
+      const { error } = decode(request, reply, z.object({ error: z.string() }));
+      return {
+        error: `Lightning refuses the task: ${error}`,
+        isFinal: reply.status === 400 && !error.includes('cannot fetch settings'),
+      };
+    } catch (error) {
+      if (error instanceof PodUnreachable) return { error: error.message, isFinal: false };
+      throw error;
+    }
   }
 
   /** That the task is over already is success. */

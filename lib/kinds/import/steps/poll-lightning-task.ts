@@ -12,8 +12,8 @@ import type { Status } from '../status.ts';
 import type { Refusal } from '../survey.ts';
 import { PORT } from '../toml.ts';
 import { type Context, type Result, secondsWaited, wait } from './context.ts';
-import { follow } from './follow.ts';
-import { Lightning } from './lightning.ts';
+import { follow, type Followed } from './follow.ts';
+import { Lightning, type Queue } from './lightning.ts';
 import { stop } from './stop.ts';
 import { submit, withTask } from './submit.ts';
 
@@ -31,14 +31,25 @@ export const pollLightningTask = defineStep(dataImport, 'poll-lightning-task', a
   if (health.state === 'dead') return giveUp(context, resource.status, health, health.pod);
   if (health.state !== 'running') return awaitStart(context, health, job, health.pod);
 
-  // What `save` stores must survive a silence later in the same step.
-  let latest: Status = resource.status;
-  const save: Context['save'] = (report) => context.save(report).then(() => void (latest = report.status));
+  const { pod } = health;
+  const https = Boolean(resource.status.plan?.clusterTlsSecret);
+  const lightning = new Lightning(context.pods, { name: pod.metadata.name, namespace, port: PORT, https });
+  let status: Status = resource.status;
   try {
-    return await converse({ ...context, save }, health.pod);
+    // In this order, a task that leaves the queue between the two is seen by the second.
+    const tasks = await lightning.tasks();
+    const reply = await lightning.progress();
+    if (!status.isTaskCreated && tasks.all.length === 0 && reply.s === NOT_STARTED)
+      return await begin(context, lightning, pod);
+    if (!status.isTaskCreated) status = withTask(context, status, pod.metadata.uid, tasks.all[0]);
+    if (wantsToStop(context) && reply.s !== ENDED && !status.cancelRequestedAt) {
+      status = { ...status, cancelRequestedAt: timestamp(context.now) };
+      await context.save(underWay(status, 'Cancelling', 'cancelling the task'));
+    }
+    return await supervise(context, { ...status, waiting: undefined }, { lightning, pod, reply }, tasks);
   } catch (error) {
     if (!(error instanceof PodUnreachable)) throw error;
-    return awaitAnswer(context, latest, health.pod, error.message);
+    return awaitAnswer(context, status, pod, error.message);
   }
 });
 
@@ -53,36 +64,20 @@ const giveUp = (context: Context, status: Status, { reason, cause }: Refusal, po
 const cancelled = (context: Context, status: Status, pod: Pod | undefined, error: string) =>
   stop(context, status, { phase: 'Cancelled', reason: 'Cancelled', error, pod });
 
-async function converse(context: Context, pod: Pod): Promise<Result> {
-  const { resource, pods, now } = context;
-  const { name, namespace, uid } = pod.metadata;
-  const lightning = new Lightning(pods, {
-    name,
-    namespace,
-    port: PORT,
-    https: Boolean(resource.status.plan?.clusterTlsSecret),
+function begin(context: Context, lightning: Lightning, pod: Pod): Promise<Result> {
+  const { status } = context.resource;
+  if (wantsToStop(context))
+    return cancelled(context, { ...status, submission: undefined }, pod, 'the import was cancelled before it began');
+  return submit(context, status, {
+    lightning,
+    podUid: pod.metadata.uid,
+    end: (last, why) => stop(context, last, { ...why, phase: 'Failed', pod }),
   });
-  // In this order, a task that leaves the queue between the two is seen by the second.
-  const tasks = await lightning.tasks();
-  const reply = await lightning.progress();
-  let status: Status = resource.status;
+}
 
-  if (!status.isTaskCreated && tasks.all.length === 0 && reply.s === NOT_STARTED) {
-    if (wantsToStop(context))
-      return cancelled(context, { ...status, submission: undefined }, pod, 'the import was cancelled before it began');
-    return submit(context, status, {
-      lightning,
-      podUid: uid,
-      end: (last, why) => stop(context, last, { ...why, phase: 'Failed', pod }),
-    });
-  }
-  status = status.isTaskCreated ? { ...status, waiting: undefined } : withTask(context, status, uid, tasks.all[0]);
-
-  const isStopping = wantsToStop(context) && reply.s !== ENDED;
-  if (isStopping && !status.cancelRequestedAt) {
-    status = { ...status, cancelRequestedAt: timestamp(now) };
-    await context.save(underWay(status, 'Cancelling', 'cancelling the task'));
-  }
+async function supervise(context: Context, status: Status, followed: Followed, tasks: Queue): Promise<Result> {
+  const { lightning, pod, reply } = followed;
+  const isStopping = status.cancelRequestedAt !== undefined && reply.s !== ENDED;
   // The queue first, or its next task would start when the running one is cancelled.
   for (const id of tasks.all.toReversed()) {
     if (id === status.taskId && !isStopping) continue;
@@ -107,7 +102,7 @@ async function converse(context: Context, pod: Pod): Promise<Result> {
       pod,
       `the import was cancelled; Lightning did not stop within ${CANCEL_SECONDS} s`,
     );
-  return follow(context, status, { lightning, pod, reply });
+  return follow(context, status, followed);
 }
 
 function awaitAnswer(context: Context, status: Status, pod: Pod, problem: string): Promise<Result> {

@@ -58,9 +58,11 @@ async function listOneRound(context: Context, credentials: Credentials): Promise
       credentials,
       token,
     );
-    const refusal = 'reason' in page ? page : tally(survey, page, source.prefix);
+    if ('reason' in page) return fail(context, status, page);
+    const refusal = tally(survey, page, source.prefix);
     if (refusal) return fail(context, status, refusal);
-    ({ nextToken: token, region: survey.totals.region } = page as ObjectPage);
+    token = page.nextToken;
+    survey.totals.region = page.region;
     pages += 1;
   } while (token && pages < PAGES_PER_ROUND && context.remainingMs() > RESERVE_MS);
 

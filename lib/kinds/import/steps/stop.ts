@@ -4,7 +4,7 @@ import { timestamp, truncate } from '../../../api/values.ts';
 import { KubeError } from '../../../kube/kube.ts';
 import { readPodLog } from '../../../kube/pod-log.ts';
 import type { Live } from '../../../kube/types.ts';
-import { allTouched, DETAILS, type FailureRecord, type LedgerRow, unfinishedIn } from '../ledger.ts';
+import { allTouched, DETAILS, type Evidence, type LedgerRow, unfinishedIn } from '../ledger.ts';
 import { CONTAINER } from '../pod.ts';
 import { firstLine, type Verdict } from '../progress.ts';
 import { ending } from '../reports.ts';
@@ -29,17 +29,7 @@ export async function stop(
   { phase, reason, error, pod, known }: Stop,
 ): Promise<Result> {
   const { resource, cluster, details, now } = context;
-  const redact = await readRedactor(context);
-  const record: FailureRecord = {
-    error: truncate(redact(error), MAX_ERROR_LENGTH),
-    pod: pod?.metadata.name,
-    log:
-      pod &&
-      redact(await lastLines(context, pod))
-        .slice(-MAX_LOG_LENGTH)
-        .toWellFormed(),
-  };
-  await details.put([[DETAILS.failure, record]]);
+  const record = await keepEvidence(context, pod, error);
   const outcome = { phase, reason, cause: firstLine(record.error) };
   const { plan, submission } = status;
   // Without a task nothing was written, and what an earlier attempt left still stands.
@@ -55,6 +45,21 @@ export async function stop(
       ? { image, version, backend, storage, keptUntil, resumable }
       : undefined;
   return ending(resource, { ...status, checkpoint, unfinished: unfinishedIn(ledger) }, outcome, now);
+}
+
+export async function keepEvidence(context: Context, pod?: Live<V1Pod>, error = ''): Promise<Evidence> {
+  const redact = await readRedactor(context);
+  const evidence = {
+    error: truncate(redact(error), MAX_ERROR_LENGTH),
+    pod: pod?.metadata.name,
+    log:
+      pod &&
+      redact(await lastLines(context, pod))
+        .slice(-MAX_LOG_LENGTH)
+        .toWellFormed(),
+  };
+  await context.details.put([[DETAILS.evidence, evidence]]);
+  return evidence;
 }
 
 /** A container that never started, or whose node is down, has no log to give. */

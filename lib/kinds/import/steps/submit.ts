@@ -1,5 +1,6 @@
 // Gives Lightning its task exactly once, although every POST queues another and any reply can be lost.
 import { secondsSince, timestamp } from '../../../api/values.ts';
+import { formatSeconds } from '../display.ts';
 import { firstLine } from '../progress.ts';
 import { underWay } from '../reports.ts';
 import type { Status } from '../status.ts';
@@ -11,7 +12,7 @@ import { readOwnSecret, readRedactor } from './secrets.ts';
 import type { Stop } from './stop.ts';
 
 /** A request whose reply never came has this long to show up in Lightning's queue. */
-export const SETTLE_SECONDS = 20;
+const SETTLE_SECONDS = 20;
 
 export interface Target {
   lightning: Lightning;
@@ -29,8 +30,7 @@ export function withTask(context: Context, status: Status, podUid: string, taskI
 export async function submit(context: Context, stored: Status, { lightning, podUid, end }: Target): Promise<Result> {
   const { now, cluster } = context;
   const unsettled = stored.submission ? SETTLE_SECONDS - secondsSince(stored.submission.intendedAt, now) : 0;
-  if (unsettled > 0)
-    return { ...underWay(stored, 'Submitting', 'waiting to see whether Lightning got the task'), next: unsettled };
+  if (unsettled > 0) return { ...underWay(stored, 'Submitting', stored.message ?? ''), next: unsettled };
 
   const status = { ...stored, submission: undefined };
   const unready = await awaitDatabase(context, status, (_context, last, { reason, cause }) =>
@@ -42,7 +42,12 @@ export async function submit(context: Context, stored: Status, { lightning, podU
     return end(status, { reason: 'SecretMissing', error: "Lightning's Secret was deleted before the task was sent" });
 
   const waiting = status.waiting?.for === 'task' ? status.waiting : { for: 'task', since: timestamp(now) };
-  const isLate = secondsWaited(context, waiting.since) >= cluster.settings.startupTimeoutSeconds;
+  const { startupTimeoutSeconds } = cluster.settings;
+  if (stored.submission && secondsWaited(context, waiting.since) >= startupTimeoutSeconds)
+    return end(status, {
+      reason: 'TaskRejected',
+      error: `gave up after ${formatSeconds(startupTimeoutSeconds)}: ${stored.message}`,
+    });
   const intent = { ...status, waiting, submission: { podUid, intendedAt: timestamp(now) } };
   await context.save(underWay(intent, 'Submitting', 'sending Lightning its task'));
   const answer = await lightning.submit(toml);
@@ -52,7 +57,7 @@ export async function submit(context: Context, stored: Status, { lightning, podU
       next: 1,
     };
 
-  const error = `Lightning refuses the task: ${answer.error}`;
-  if (answer.isFinal || isLate) return end(status, { reason: 'TaskRejected', error });
-  return { ...underWay(intent, 'Submitting', firstLine((await readRedactor(context))(error))), next: SETTLE_SECONDS };
+  if (answer.isFinal) return end(status, { reason: 'TaskRejected', error: answer.error });
+  // Looks again at once: the task may have arrived, and its id is known only while it runs.
+  return { ...underWay(intent, 'Submitting', firstLine((await readRedactor(context))(answer.error))), next: 1 };
 }

@@ -1,0 +1,27 @@
+import { expect } from 'vitest';
+import { afterEveryNewWrite } from '../../harness/kills.ts';
+import { scenario } from '../../harness/scenario.ts';
+import { importOf, serveListing, untilReleased } from './fixtures.ts';
+
+scenario('a long listing goes on across invocations, and counts each file once however they die', async (world) => {
+  serveListing(world, { tables: 30, filesPerTable: 4, pageSize: 2 });
+  world.lambdas.killer = afterEveryNewWrite();
+  const target = await world.apply(importOf({ dryRun: true }));
+  expect((await untilReleased(world, target)).precheck).toMatchObject({ tables: 30, files: 120, bytes: 120 * 2 ** 20 });
+  expect(world.transitions(target).map(({ reason }) => reason)).toContain('Prechecking');
+  expect(world.lambdas.kills).toBeGreaterThan(2);
+});
+
+scenario('a bucket in another region is followed there', async (world) => {
+  world.lambdas.interceptors.push(({ service, headers }) =>
+    service === 's3' && !headers.authorization?.includes('/eu-west-1/')
+      ? {
+          status: 301,
+          headers: { 'x-amz-bucket-region': 'eu-west-1' },
+          body: '<Error><Code>PermanentRedirect</Code></Error>',
+        }
+      : undefined,
+  );
+  serveListing(world, { tables: 1, filesPerTable: 1 });
+  expect((await untilReleased(world, await world.apply(importOf({ dryRun: true })))).precheck.region).toBe('eu-west-1');
+});

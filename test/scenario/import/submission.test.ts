@@ -1,0 +1,59 @@
+import { expect } from 'vitest';
+import { PodHttp } from '../../../lib/kube/pod-http.ts';
+import { Secrets } from '../../../lib/kube/builtin.ts';
+import { scenario } from '../../harness/scenario.ts';
+import { copiesIn, EACH_ONCE, halfWay, importOf, podOf, prepare, untilReleased } from './fixtures.ts';
+
+const BY_PROXY = { cluster: { connection: { kubeconfigSecret: 'test', podAccess: 'proxy' } } };
+const isSubmission = ({ method, path }) => method === 'POST' && path.endsWith('/proxy/tasks');
+
+for (const [what, arrives] of [
+  ['its reply', true],
+  ['the request', false],
+] as const) {
+  scenario(`Lightning gets one task when ${what} is lost`, BY_PROXY, async (world) => {
+    const lightning = Object.assign(await prepare(world), { secondsPerTask: 2 });
+    let posts = 0;
+    world.lambdas.interceptors.push(async (call, forward) => {
+      if (!isSubmission(call) || (posts += 1) > 1) return undefined;
+      if (arrives) await forward();
+      return 'drop';
+    });
+    expect((await untilReleased(world, await world.apply(importOf()))).phase).toBe('Completed');
+    expect([posts, lightning.tasks.length]).toEqual([arrives ? 1 : 2, 1]);
+  });
+}
+
+scenario('a Lightning that is not ready is asked again, and one that finds the task invalid is not', async (world) => {
+  const lightning = await prepare(world);
+  lightning.faults.refusals = [
+    { status: 501, error: 'server-mode not enabled' },
+    { status: 400, error: 'invalid task configuration: cannot fetch settings from TiDB' },
+    { status: 400, error: 'invalid task configuration: unknown charset' },
+  ];
+  expect(await untilReleased(world, await world.apply(importOf()))).toMatchObject({
+    reason: 'TaskRejected',
+    message: 'Lightning refuses the task: invalid task configuration: unknown charset',
+  });
+  expect(lightning.tasks).toEqual([]);
+});
+
+scenario('a second task in the queue is deleted by its exact id before it can run', async (world) => {
+  const lightning = Object.assign(await prepare(world), { secondsPerTask: 2 });
+  const target = await halfWay(world);
+  const secret = await world.kube.get(Secrets, { namespace: 'default', name: 'orders' });
+  const request = { method: 'POST', path: '/tasks', body: atob(secret!.data!['tidb-lightning.toml']) } as const;
+  const { body } = await new PodHttp(world.kube, 'auto').request(
+    { ...(await podOf(world)).metadata, port: 8289 },
+    request,
+  );
+  expect(lightning.violations.splice(0)).toHaveLength(1);
+
+  const deleted = await world.until(() =>
+    world.transitions(target).find(({ reason }) => reason === 'SurplusTaskDeleted'),
+  );
+  expect(deleted.message).toContain(/\d+/.exec(body)![0]);
+  lightning.faults = {};
+  expect((await untilReleased(world, target)).phase).toBe('Completed');
+  expect(copiesIn(lightning)).toEqual(EACH_ONCE);
+});

@@ -1,0 +1,97 @@
+import { expect, test } from 'vitest';
+import { validate } from '../../../lib/kinds/import/validate.ts';
+import { clusterWith, resourceWith, ROLE } from './fixtures.ts';
+
+const pathsOf = (resource, context = {}) => validate(resource, context).map(({ path }) => path);
+
+test.each([
+  ['another scheme', { source: { uri: 'file:///etc' } }, 'spec.source.uri'],
+  ['a way out of the prefix', { source: { uri: 's3://dumps/a/%2e%2e/b' } }, 'spec.source.uri'],
+  ['an unknown parameter', { source: { uri: 's3://dumps/a?role_arn=x' } }, 'spec.source.uri'],
+  ['a parameter given twice', { source: { uri: 's3://dumps/a?region=us-east-1&region=us-east-2' } }, 'spec.source.uri'],
+  ['two regions', { source: { uri: 's3://dumps/a?region=us-east-1', region: 'us-east-2' } }, 'spec.source.region'],
+  ['a role for GCS', { source: { uri: 'gs://dumps', roleArn: ROLE } }, 'spec.source.roleArn'],
+  [
+    'a GCS endpoint without a key',
+    { source: { uri: 'gs://dumps', endpoint: 'https://a.invalid' } },
+    'spec.source.endpoint',
+  ],
+  ['a separator that starts with the delimiter', { source: { csv: { separator: '",' } } }, 'spec.source.csv.separator'],
+  ['a broken rule', { filter: ['shop.*', 'shop'] }, 'spec.filter[1]'],
+  ['ignoring duplicates with local', { backend: 'local', onDuplicate: 'ignore' }, 'spec.onDuplicate'],
+  [
+    'a key that the version lacks',
+    { image: 'l:v5.3.0', source: { dataCharacterSet: 'GBK' } },
+    'spec.source.dataCharacterSet',
+  ],
+  [
+    'a request above its limit',
+    { resources: { requests: { cpu: 2 }, limits: { cpu: 1 } } },
+    'spec.resources.requests.cpu',
+  ],
+  ['a Secret of its own name', { target: { passwordSecretRef: { name: 'orders', key: 'p' } } }, 'metadata.name'],
+])('%s is refused', (_what, spec, path) => {
+  expect(pathsOf(resourceWith(spec))).toEqual([path]);
+});
+
+test.each([
+  's3://dumps/?secret-access-key=hunter2',
+  's3://me:hunter2@dumps/',
+  's3://dumps/?endpoint=https://me:hunter2@a.invalid',
+])('the key in %s is refused without being repeated', (uri) => {
+  const problems = validate(resourceWith({ source: { uri } }), {});
+  expect(problems).toHaveLength(1);
+  expect(problems[0].message).not.toContain('hunter2');
+});
+
+test.each([
+  ['cancel', 'Running', { cancel: true }, []],
+  ['dryRun', 'Completed', { dryRun: true }, ['spec.dryRun']],
+  ['the source', 'Failed', { source: { uri: 's3://other' } }, ['spec.source']],
+  ['the image', 'Running', { image: 'other' }, ['spec.image']],
+  ['the image', 'Failed', { image: 'other' }, []],
+])('a change of %s while %s', (_what, phase, spec, paths) => {
+  expect(pathsOf(resourceWith(spec), { previous: resourceWith({}, { phase }), cluster: clusterWith() })).toEqual(paths);
+});
+
+const LENDER = {
+  serviceAccountName: 'importer',
+  source: { credentialsSecretRef: { name: 'keys' }, sharedPrefixes: ['s3://dumps/{namespace}/'] },
+};
+
+test.each([
+  ['its shared prefix', {}, []],
+  ["a neighbour's prefix", { source: { uri: 's3://dumps/shop-2/' } }, ['spec.source.uri']],
+  ['the whole bucket', { source: { uri: 's3://dumps' } }, ['spec.source.uri']],
+  ['its shared prefix at another endpoint', { source: { endpoint: 'https://a.invalid' } }, ['spec.source.endpoint']],
+  ['any source with its own keys', { source: { uri: 's3://mine', credentialsSecretRef: { name: 'mine' } } }, []],
+  [
+    "the Cluster's keys as its own",
+    { source: { uri: 's3://bank', credentialsSecretRef: { name: 'keys' } } },
+    ['spec.source.credentialsSecretRef'],
+  ],
+  ['another command', { podPatch: { spec: { containers: [] } } }, ['spec.podPatch.spec.containers']],
+  ['a node selector', { podPatch: { spec: { nodeSelector: { disk: 'ssd' } } } }, []],
+])('a tenant asks for %s', (_what, spec, paths) => {
+  expect(pathsOf(resourceWith(spec), { cluster: clusterWith(LENDER, { access: [{}] }) })).toEqual(paths);
+  expect(pathsOf(resourceWith(spec), { cluster: clusterWith(LENDER) })).toEqual([]);
+});
+
+test.each([
+  ['a node group without a provider', {}, clusterWith({ nodeGroup: {} }), 'needs spec.provider'],
+  [
+    'a node group without subnets',
+    {},
+    clusterWith({ nodeGroup: {} }, { provider: { type: 'eks' } }),
+    'needs nodeRole and subnets',
+  ],
+  ['GCS without any identity', { source: { uri: 'gs://dumps' } }, clusterWith(), 'has no googleIdentity'],
+  [
+    'a role that an old image would drop',
+    { source: { roleArn: ROLE } },
+    clusterWith({ image: 'l:v5.3.0', serviceAccountName: 'a' }),
+    'v6.3.0',
+  ],
+])('%s is refused before anything is rented', (_what, spec, cluster, message) => {
+  expect(validate(resourceWith(spec), { cluster })[0].message).toContain(message);
+});
