@@ -8,7 +8,7 @@ import {
 } from '../../../../lib/cluster/operators.ts';
 import { Deployments, Secrets, Services, StatefulSets } from '../../../../lib/kube/builtin.ts';
 import { hasStatus } from '../../../../lib/kube/kube.ts';
-import type { Live, ObjectType } from '../../../../lib/kube/types.ts';
+import type { Live, ObjectType, Wire } from '../../../../lib/kube/types.ts';
 import { schemalessCrd } from '../../cluster/crds.ts';
 import type { ClusterAccess, StandIn } from '../../cluster/stand-in.ts';
 
@@ -17,10 +17,10 @@ type Specs = {
   elasticsearch: {
     version: string;
     image?: string;
-    nodeSets: { name: string; count: number; podTemplate: { spec: V1PodSpec } }[];
+    nodeSets: { name: string; count: number; podTemplate: { spec: Wire<V1PodSpec> } }[];
   };
   redis: { auth: { secretPath: string }; redis: RedisPart; sentinel: RedisPart };
-  mysql: { version: string; replicas: number; authSecret: { name: string }; podTemplate: { spec: V1PodSpec } };
+  mysql: { version: string; replicas: number; authSecret: { name: string }; podTemplate: { spec: Wire<V1PodSpec> } };
 };
 type Custom<Name extends keyof Specs> = Live<Omit<CustomResource, 'spec'> & { spec: Specs[Name] }>;
 
@@ -28,7 +28,7 @@ interface Workload {
   type?: typeof Deployments;
   name: string;
   replicas: number;
-  container: V1Container;
+  container: Wire<V1Container>;
   password: { name: string; key: string };
   service?: { name: string; port: number };
 }

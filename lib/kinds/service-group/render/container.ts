@@ -1,4 +1,5 @@
 import type { V1Container, V1Probe } from '@kubernetes/client-node';
+import type { Wire } from '../../../kube/types.ts';
 import type { Port, Service } from '../schema.ts';
 
 const LIVENESS = { initialDelaySeconds: 0, periodSeconds: 15, timeoutSeconds: 10 };
@@ -11,7 +12,7 @@ export const transportOf = ({ protocol, l4Protocol }: Port) =>
 
 export const shell = (cmd: string | undefined) => (cmd?.trim() ? ['sh', '-c', cmd] : undefined);
 
-function checkOf({ healthCheck: { http, exec, legacy } = {}, ports = [] }: Service): V1Probe | undefined {
+function checkOf({ healthCheck: { http, exec, legacy } = {}, ports = [] }: Service): Wire<V1Probe> | undefined {
   const lasting = (seconds = 0) => ({
     failureThreshold: Math.max(LEAST_FAILURES, Math.floor(seconds / LIVENESS.periodSeconds)),
   });
@@ -26,7 +27,7 @@ function checkOf({ healthCheck: { http, exec, legacy } = {}, ports = [] }: Servi
 }
 
 /** The part of a service's main container that is the same in every kind of workload. */
-export function mainContainer(name: string, service: Service): V1Container {
+export function mainContainer(name: string, service: Service): Wire<V1Container> {
   const check = checkOf(service);
   return {
     name,

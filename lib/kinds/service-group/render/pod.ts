@@ -1,4 +1,5 @@
 import type { V1Affinity, V1Container, V1PodSpec, V1VolumeMount } from '@kubernetes/client-node';
+import type { Wire } from '../../../kube/types.ts';
 import { type Group, groupLabels } from '../group.ts';
 import type { ExtraContainer, Service } from '../schema.ts';
 import { shell } from './container.ts';
@@ -12,14 +13,14 @@ const ROLE_TOLERATIONS = ['lb', 'master', 'control-plane'].map((role) => ({
   effect: 'NoSchedule',
 }));
 
-export const nodeAffinity = ({ nodeSelectorTerms }: Service): V1Affinity | undefined =>
+export const nodeAffinity = ({ nodeSelectorTerms }: Service): Wire<V1Affinity> | undefined =>
   nodeSelectorTerms?.length
     ? { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } } }
     : undefined;
 
 export const tolerationsOf = ({ settings }: Group) => settings.tolerations ?? ROLE_TOLERATIONS;
 
-const spreading = (app: string): V1Affinity => ({
+const spreading = (app: string): Wire<V1Affinity> => ({
   podAntiAffinity: {
     preferredDuringSchedulingIgnoredDuringExecution: ['kubernetes.io/hostname', 'topology.kubernetes.io/zone'].map(
       (topologyKey) => ({
@@ -48,7 +49,7 @@ function meshAnnotations({ meshEnable = false, trafficSecurity, healthCheck }: S
   };
 }
 
-export function podTemplate(group: Group, app: string, service: Service, main: V1Container) {
+export function podTemplate(group: Group, app: string, service: Service, main: Wire<V1Container>) {
   const { volumes, mounts, sidecarMounts, initMounts } = volumesOf(group, service);
   const extra = (name: string, { image, cmd, env, resources }: ExtraContainer, volumeMounts?: V1VolumeMount[]) => ({
     name,
@@ -58,7 +59,7 @@ export function podTemplate(group: Group, app: string, service: Service, main: V
     resources: resourcesOf(group, resources, 'cpu'),
     volumeMounts,
   });
-  const spec: V1PodSpec = {
+  const spec: Wire<V1PodSpec> = {
     containers: [
       { ...main, volumeMounts: mounts },
       ...(service.sidecars ?? []).map((sidecar, index) =>

@@ -1,4 +1,5 @@
 import type { V1Volume, V1VolumeMount } from '@kubernetes/client-node';
+import type { Wire } from '../../../kube/types.ts';
 import { type Group, workloadName } from '../group.ts';
 import type { ExtraContainer, Service } from '../schema.ts';
 
@@ -27,9 +28,9 @@ export const claimNames = (group: Group, service: Service): string[] =>
 
 export function volumesOf(group: Group, service: Service) {
   const isStateful = group.spec.mode === 'Stateful';
-  const volumes: V1Volume[] = [];
+  const volumes: Wire<V1Volume>[] = [];
   const mounts: V1VolumeMount[] = [];
-  const volumeFor = ({ name, ...source }: V1Volume): string => {
+  const volumeFor = ({ name, ...source }: Wire<V1Volume>): string => {
     // The kubelet never starts a pod that lists one claim twice.
     const claim = source.persistentVolumeClaim?.claimName;
     const existing = claim && volumes.find((volume) => volume.persistentVolumeClaim?.claimName === claim);

@@ -1,4 +1,5 @@
 import type { V1Container } from '@kubernetes/client-node';
+import type { Wire } from '../../../kube/types.ts';
 import { DaemonSets, Deployments, PersistentVolumeClaims, StatefulSets } from '../../../kube/builtin.ts';
 import { type Group, GROUP_LABEL, metadataOf, type Piece, piece, selectorOf, setsOf, workloadName } from '../group.ts';
 import type { Service } from '../schema.ts';
@@ -95,7 +96,7 @@ export function renderStateful(group: Group): Piece[] {
   });
 }
 
-function deployment(group: Group, service: Service, main: V1Container): Piece {
+function deployment(group: Group, service: Service, main: Wire<V1Container>): Piece {
   const recreates = ['DEV', 'TEST'].includes(group.spec.workspace) && !group.settings.forceBlueGreenDeploy;
   const spec = {
     replicas: service.scale,
@@ -107,7 +108,7 @@ function deployment(group: Group, service: Service, main: V1Container): Piece {
   return piece(Deployments, metadataOf(group, workloadName(group, service), service.name), { spec });
 }
 
-function daemonSet(group: Group, service: Service, main: V1Container): Piece {
+function daemonSet(group: Group, service: Service, main: Wire<V1Container>): Piece {
   const spec = {
     revisionHistoryLimit: REVISION_HISTORY,
     updateStrategy: { type: 'RollingUpdate' },
