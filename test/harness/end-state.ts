@@ -53,7 +53,8 @@ export async function endState(world: World) {
     resources: Object.fromEntries(
       resources.map(({ kind, metadata: { namespace = '', name, generation }, spec, status }) => [
         `${kind} ${namespace}/${name}`,
-        stable({ generation, spec, status }),
+        // A Cluster's capacity is as of its last look, which falls at another moment in each run.
+        stable({ generation, spec, status: kind === 'Cluster' ? { ...status, capacity: undefined } : status }),
       ]),
     ),
     unrepeatable: world.cluster.standIns.flatMap(({ unrepeatable = [] }) => unrepeatable.map(withoutVolatileText)),
