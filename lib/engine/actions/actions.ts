@@ -9,9 +9,11 @@ export interface Actions<K extends KindDefinition = KindDefinition> {
   /**
    * For previews: observes every type that the kind owns, through `objects.observe`, and returns what its steps would
    * apply for `resource`, which is the proposed one. What was observed and is not returned (or kept, by `objects.keep`)
-   * shows as deleted. When a deletion is previewed, `deletionTimestamp` is set.
+   * shows as deleted. When a deletion is previewed, `deletionTimestamp` is set. A `note` is shown with its object's change.
    */
-  desiredObjects(surroundings: Surroundings<K>): Promise<{ type: ObjectType<unknown>; object: KubeObject }[]>;
+  desiredObjects(
+    surroundings: Surroundings<K>,
+  ): Promise<{ type: ObjectType<unknown>; object: KubeObject; note?: string }[]>;
   /** The resource's own pods: the only ones that `logs` and `kill-pod` can reach. */
   pods?(surroundings: Surroundings<K>): Promise<Live<V1Pod>[]>;
   /** The log that was kept of a pod that is gone. */

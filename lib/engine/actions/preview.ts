@@ -53,7 +53,14 @@ export function previewResource(
 export async function previewObjects(actions: Actions, here: Here): Promise<Change[]> {
   const desired = await actions.desiredObjects(here);
   for (const { type, object } of desired) here.objects.keep(type, object.metadata);
-  const applies = await pMap(desired, ({ type, object }) => previewApply(here, type, object), { concurrency: 8 });
+  const applies = await pMap(
+    desired,
+    async ({ type, object, note }) => {
+      const change = await previewApply(here, type, object);
+      return change && note ? { ...change, note: [note, change.note].filter(Boolean).join('; ') } : change;
+    },
+    { concurrency: 8 },
+  );
   const deletes = here.objects
     .surplus()
     .filter(({ live }) => !live.metadata.deletionTimestamp)
