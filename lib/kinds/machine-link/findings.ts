@@ -6,8 +6,10 @@ import {
   instanceIdIn,
   instanceIdOf,
   type Inventory,
+  isYoung,
   MANAGED_BY,
   type Match,
+  type Member,
   membersOf,
   NODE_POOL,
   type PoolName,
@@ -16,8 +18,7 @@ import {
 import type { Finding, Spec } from './schema.ts';
 
 export function findDrift(inventory: Inventory, matches: Match[], spec: Spec, now: number): Finding[] {
-  const isSettled = ({ isTerminating, createdAt }: { isTerminating: boolean; createdAt: number }) =>
-    !isTerminating && now - createdAt >= spec.graceSeconds * 1000;
+  const isSettled = (member: Member) => !member.isTerminating && !isYoung(member, spec.graceSeconds, now);
   const poolMissing = (pool: PoolName | undefined) =>
     pool !== undefined && !(pool.kind === 'NodePool' ? inventory.nodePools : inventory.provisioners).has(pool.name);
   const strays = (type: Finding['type'], members: { name: string; pool?: PoolName }[]): Finding[] =>

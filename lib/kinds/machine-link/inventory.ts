@@ -15,7 +15,7 @@ export interface PoolName {
   name: string;
 }
 
-interface Member {
+export interface Member {
   pool?: PoolName;
   /** Epoch milliseconds. */
   createdAt: number;
@@ -89,6 +89,9 @@ export function matchUp({ instances, nodes, claims }: Inventory): Match[] {
   for (const claim of claims) matchFor(instanceIdOf(claim))?.claims.push(claim);
   return [...matches.values()].toSorted((a, b) => (a.instanceId < b.instanceId ? -1 : 1));
 }
+
+/** A clock that is slightly ahead of ours makes nothing younger than new. */
+export const isYoung = ({ createdAt }: Member, graceSeconds: number, now: number): boolean => Math.max(0, now - createdAt) < graceSeconds * 1000;
 
 export const membersOf = ({ instance, nodes, claims }: Match): Member[] => [
   ...(instance ? [instance] : []),

@@ -3,6 +3,7 @@ import {
   clusterTag,
   type Instance,
   type Inventory,
+  isYoung,
   LINKED,
   MANAGED_BY,
   type Match,
@@ -81,7 +82,7 @@ function reasonToSkip(
     // A Machine whose Node never registers is terminated, and a Node registers only by the exact text.
     InvalidProviderID: nodes.some(({ providerID }) => providerID !== instance.providerID),
     InstanceWithoutNode: nodes.length === 0 && !spec.linkWithoutNode,
-    TooYoung: now - instance.createdAt < spec.graceSeconds * 1000,
+    TooYoung: isYoung(instance, spec.graceSeconds, now),
   };
   return Object.entries(reasons).find(([, applies]) => applies)?.[0];
 }

@@ -46,13 +46,10 @@ export async function unlinkedFleet(
   provisioner: any = { metadata: { name: 'default' }, spec: { providerRef: { name: 'default' } } },
 ) {
   await world.kube.create(Provisioners, provisioner);
-  const fleet = [
+  return [
     await launchWithNode(world, 'listed', { ...CLUSTER_TAG, ...OF_DEFAULT }),
     await launchWithNode(world, 're-owned', CLUSTER_TAG),
   ];
-  // The emulator and the API server stamp these with the real time, which is ahead of the harness's clock.
-  await world.advance(59);
-  return fleet;
 }
 
 /** The emulator draws instance ids at random. */
