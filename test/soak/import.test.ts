@@ -73,16 +73,22 @@ scenario(
     const names = ['one', 'two', 'three'];
     await Promise.all(names.map((name) => putSqlService(world.kube, name)));
     await world.client.send(
-      names.map((name) => ({ id: name, action: 'apply', manifest: importOf({ clusterName: name }, { name }) })),
+      names.map((name) => ({
+        id: name,
+        action: 'apply',
+        manifest: importOf({ clusterName: name, backend: name === 'one' ? 'local' : 'tidb' }, { name }),
+      })),
     );
     const targets = names.map((name) => ({ kind: 'Import', name }));
-    for (const target of targets) {
-      expect(await untilReleased(world, target)).toMatchObject({
-        reason: 'ChecksumFailed',
-        precheck: { files: 100_000, tables: 5000, bytes: 100_000 * 2 ** 20 },
-        unfinished: { toEmpty: [broken] },
-      });
-    }
+    const precheck = { files: 100_000, tables: 5000, bytes: 100_000 * 2 ** 20 };
+    for (const target of targets.slice(1))
+      expect(await untilReleased(world, target)).toMatchObject({ phase: 'Completed', precheck });
+    // The worst case: every table's checkpoint must be read to find the one that failed.
+    expect(await untilReleased(world, targets[0])).toMatchObject({
+      reason: 'ChecksumFailed',
+      precheck,
+      unfinished: { toEmpty: [broken] },
+    });
     lightning.faults = {};
     expect(await untilReleased(world, await world.tell('retry', targets[0]))).toMatchObject({
       phase: 'Completed',

@@ -164,7 +164,7 @@ export function verdictOf(reply: TaskReply, wasCancelled: boolean): Verdict {
   const [key, broken] = tables.find(([, { m }]) => m) ?? [];
   const error = reply.m || broken?.m;
   if (error && /checksum mismatch/i.test(error)) return failed('ChecksumFailed', error);
-  if (error && /^context canceled/.test(error))
+  if (error?.startsWith('context canceled'))
     return failed('TaskInterrupted', `someone else cancelled Lightning's task: ${error}`);
   if (key)
     return failed(

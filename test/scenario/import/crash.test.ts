@@ -16,6 +16,8 @@ import {
 function normalise({ resources }) {
   for (const { status } of Object.values<any>(resources)) {
     delete status.taskId;
+    // The Cluster may last have looked while the rented node was there.
+    delete status.capacity;
     delete status.plan?.nodeGroup?.name;
   }
 }

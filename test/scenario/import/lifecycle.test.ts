@@ -23,14 +23,7 @@ scenario('a dump is imported once, with progress, and then nothing is left or do
   world.watchers.push(async () => seen.push((await world.get(target)).status));
 
   await world.untilPhase(target, 'Running');
-  expect((await kindsLeft(world)).toSorted()).toEqual([
-    'Job',
-    'NetworkPolicy',
-    'PersistentVolumeClaim',
-    'Pod',
-    'Secret',
-    'Service',
-  ]);
+  expect(await kindsLeft(world)).toEqual(['PersistentVolumeClaim', 'Secret', 'NetworkPolicy', 'Job', 'Service', 'Pod']);
   expect((await podOf(world)).metadata.labels.team).toBe('shop');
   expect((await world.kube.list(PersistentVolumeClaims))[0].spec?.resources?.requests).toEqual({ storage: '10Gi' });
   const logs = await world.command({ action: 'logs', ...target });

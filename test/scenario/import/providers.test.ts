@@ -58,9 +58,10 @@ scenario('on EKS the pod gets a node of its own, which goes after it', onEks(), 
   expect((await podOf(world)).spec.nodeName).toBe(nodegroupName);
 
   let atDeletion;
-  world.lambdas.interceptors.push(
-    async ({ operation }) => void (operation === 'DeleteNodegroup' && (atDeletion = await kindsLeft(world))),
-  );
+  world.lambdas.interceptors.push(async ({ operation }) => {
+    if (operation === 'DeleteNodegroup') atDeletion = await kindsLeft(world);
+    return undefined;
+  });
   lightning.faults = {};
   expect((await untilReleased(world, target)).phase).toBe('Completed');
   expect(atDeletion).not.toContain('Pod');

@@ -78,10 +78,10 @@ test.each([
   await expect(answering(body, status).progress()).rejects.toThrow(PodUnreachable);
 });
 
-test('progress stays between 0 and 100 and never goes back, whatever Lightning says', () => {
+test('progress stays between 0 and 100 and never goes back, whatever Lightning says', async () => {
   const table = fc.record({ w: fc.integer(), z: fc.integer(), s: fc.constantFrom(0, 1, 2) });
   const reply = fc.record({ s: fc.constant(1), t: fc.record({ a: table, b: table }) });
-  fc.assert(
+  await fc.assert(
     fc.property(reply, reply, (first, second) => {
       const before = progressOf(lookAt(first), undefined, 0);
       const look = { ...lookAt(second), ledger: advanced(lookAt(first).ledger, second, new Map(), 'local') };

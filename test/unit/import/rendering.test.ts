@@ -90,14 +90,14 @@ test.each([
   expect(lightningOf(resourceWith(spec).spec).version).toBe(version);
 });
 
-test('any text stays data in the TOML, and never reaches the pod spec', () => {
+test('any text stays data in the TOML, and never reaches the pod spec', async () => {
   const awkward = fc.string({
     unit: fc.constantFrom('"', "'''", '\n', '\r', '\\', '$(x)', '`', '[a]', '=', '#', '\0', '\u007f', '😀'),
     minLength: 1,
     maxLength: 4,
   });
   const { Job } = render();
-  fc.assert(
+  await fc.assert(
     fc.property(awkward, (text) => {
       const uri = `s3://dumps/${encodeURIComponent(text)}`;
       const rendered = render(

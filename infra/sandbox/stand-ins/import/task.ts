@@ -30,7 +30,7 @@ export interface TaskSetting {
   /** How many times over each table's rows are in the database: 1 is right. */
   copies: Map<string, number>;
   refusesFilledTables: boolean;
-  log(line: string): void;
+  log: (line: string) => void;
 }
 
 interface Checkpoint {

@@ -53,7 +53,7 @@ export const deleteLightningResources = defineStep(dataImport, 'delete-lightning
     return left
       ? {
           ...underWay(
-            { ...status, isTaskCreated: undefined, progress: undefined },
+            { ...status, isTaskCreated: undefined, progress: undefined, resourcesReleased: false },
             'Retrying',
             `waiting for ${left} to go`,
           ),

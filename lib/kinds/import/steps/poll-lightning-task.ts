@@ -141,7 +141,7 @@ function awaitStart(context: Context, { reason, cause }: Refusal, job?: Live<V1J
     { ...bound, meanwhile: 'WaitingForPod', reason, cause },
     async (_context, status, refusal) => {
       // Only events tell of a quota that refuses the pod, or a volume that does not mount.
-      const warning = /^PodNot/.test(reason) ? await lastWarning(context, pod ?? job) : undefined;
+      const warning = reason.startsWith('PodNot') ? await lastWarning(context, pod ?? job) : undefined;
       return giveUp(context, status, { reason, cause: warning ? `${refusal.cause}: ${warning}` : refusal.cause }, pod);
     },
   );
