@@ -257,6 +257,8 @@ export class World {
   async #moveClock(limit: number) {
     await this.settle();
     for (const watcher of this.watchers) await watcher();
+    // A test may have set the clock back.
+    this.#nextSweep = Math.min(this.#nextSweep, Date.now() + SWEEP_MS);
     vi.setSystemTime(Math.max(Date.now(), Math.min(limit, this.#nextSweep, this.lambdas.queues.nextVisibleAt())));
     await this.settle();
     if (Date.now() < this.#nextSweep) return;

@@ -91,7 +91,8 @@ export function matchUp({ instances, nodes, claims }: Inventory): Match[] {
 }
 
 /** A clock that is slightly ahead of ours makes nothing younger than new. */
-export const isYoung = ({ createdAt }: Member, graceSeconds: number, now: number): boolean => Math.max(0, now - createdAt) < graceSeconds * 1000;
+export const isYoung = ({ createdAt }: Member, graceSeconds: number, now: number): boolean =>
+  Math.max(0, now - createdAt) < graceSeconds * 1000;
 
 export const membersOf = ({ instance, nodes, claims }: Match): Member[] => [
   ...(instance ? [instance] : []),
