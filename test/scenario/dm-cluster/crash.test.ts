@@ -122,7 +122,7 @@ crashTested(
   {
     soakShare: 0.1,
     // Whether the extra pod was there long enough to get a claim is a matter of timing.
-    normalise: (state) => void delete state.cluster[`PersistentVolumeClaim default/${claim(3)}`],
+    normalise: (state) => delete state.cluster[`PersistentVolumeClaim default/${claim(3)}`],
   },
   async (world) => {
     const ref = await started(world);

@@ -34,7 +34,11 @@ scenario(
     await crash(world, master(1));
     await crash(world, worker(0));
     await world.advance(200);
-    const outages = [(on) => (world.clusterIsUp = !on), (on) => (world.cluster.proxyBlocked = on)];
+    let isSilent = false;
+    world.lambdas.interceptors.push(({ path }) =>
+      isSilent && path.includes('/proxy/') ? kubeError(503, 'error trying to reach service') : undefined,
+    );
+    const outages = [(on) => (world.clusterIsUp = !on), (on) => (isSilent = on)];
     for (const setOutage of outages) {
       setOutage(true);
       await world.advance(400);

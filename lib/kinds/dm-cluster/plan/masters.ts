@@ -44,12 +44,14 @@ export function planMasters(situation: Situation, maySuspend: boolean): [Compone
     return [create(part, situation, desiredWith(status.failureMembers)), { ...status, phase: 'Normal' }];
 
   const masters = { set: setView(live), slots, members: membersOf(situation), leader: status.leader?.name, now };
-  const adopted = inheritedFailures(part, situation, (slot) => memberAt(masters, slot)?.healthy ?? false).map(
-    (name): [string, MasterFailures[string]] => [
-      name,
-      { podName: name, memberDeleted: true, createdAt: timestamp(now) },
-    ],
-  );
+  const adopted = inheritedFailures(
+    part,
+    situation,
+    (slot) => (masters.members ? memberAt(masters, slot)?.healthy : slot.pod?.ready) ?? false,
+  ).map((name): [string, MasterFailures[string]] => [
+    name,
+    { podName: name, memberDeleted: true, createdAt: timestamp(now) },
+  ]);
   const founder = podName(cluster, MASTER, 0);
   const loss = dataLoss(situation);
   const held = heldByDeleteSlots(situation, MASTER);
