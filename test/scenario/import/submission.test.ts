@@ -57,3 +57,10 @@ scenario('a second task in the queue is deleted by its exact id before it can ru
   expect((await untilReleased(world, target)).phase).toBe('Completed');
   expect(copiesIn(lightning)).toEqual(EACH_ONCE);
 });
+
+scenario('a Lightning that finds its port taken exits with 0, which is no success', async (world) => {
+  (await prepare(world)).faults.portTaken = true;
+  const target = await world.apply(importOf());
+  expect(await untilReleased(world, target)).toMatchObject({ phase: 'Failed', reason: 'LightningExited' });
+  expect((await world.command({ action: 'logs', ...target })).answer.log).toContain('address already in use');
+});
