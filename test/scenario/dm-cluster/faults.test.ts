@@ -176,6 +176,9 @@ scenario(
     expect(world.kubeWrites()).toEqual([]);
     expect((await world.command({ action: 'kill-pod', ...ref, pod: master(0) })).result).toBe('Rejected');
 
+    const { answer } = await world.command({ action: 'apply', manifest: dm(OPERATOR_SPEC, ADOPT), preview: true });
+    const paths = answer.objects.flatMap(({ fields }) => fields.map(({ path }) => path));
+    expect([answer.objects.length, paths.filter((path) => path.startsWith('spec.template'))]).toEqual([7, []]);
     await world.patch(ref, { metadata: ADOPT });
     await world.advance(200);
     const { status } = await world.get(ref);

@@ -178,6 +178,13 @@ scenario(
       'create ConfigMap',
       'create StatefulSet',
     ]);
+    const edited = (spec) => preview({ action: 'apply', manifest: dm({ master: { replicas: 1 }, ...spec }) });
+    expect(await edited({ version: 'v8.5.7' })).toMatchObject([
+      { kind: 'StatefulSet', note: expect.stringContaining('restart') },
+    ]);
+    expect(await edited({ suspendAction: { suspendStatefulSet: true } })).toMatchObject([
+      { action: 'delete', kind: 'StatefulSet' },
+    ]);
     expect((await world.command({ action: 'logs', ...ref })).answer.log).toContain('--initial-cluster=a-dm-master-0=');
     await world.command({ action: 'kill-pod', ...ref, pod: master(0) });
     await world.advance(61);

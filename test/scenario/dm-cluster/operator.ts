@@ -23,7 +23,8 @@ const ENV = {
 export const OPERATOR_SPEC = {
   configUpdateStrategy: 'RollingUpdate',
   nodeSelector: { 'kubernetes.io/os': 'linux' },
-  master: { replicas: 3, requests: { cpu: '1000m' }, config: { 'log-level': 'info' } },
+  // The operator has never put this class into the StatefulSet.
+  master: { replicas: 3, storageClassName: 'standard', requests: { cpu: '1000m' }, config: { 'log-level': 'info' } },
   worker: { replicas: 1, requests: { cpu: 1 }, config: 'log-level   = "info"' },
 };
 

@@ -74,7 +74,9 @@ const policyOf = (part: Part) => inherited(part, 'podManagementPolicy') ?? 'Para
 export const isOnDelete = (part: Part): boolean => inherited(part, 'statefulSetUpdateStrategy') === 'OnDelete';
 
 /** Whether the spec asks for something that only a new StatefulSet can have. */
-export function needsRecreation(part: Part, { spec }: LiveSet): boolean {
+export function needsRecreation(part: Part, { metadata, spec }: LiveSet): boolean {
+  // The new one would have our template, and restart the pods. Claims grow all the same.
+  if (metadata.annotations?.[TEMPLATE_ADOPTED]) return false;
   const claim = spec?.volumeClaimTemplates?.[0]?.spec;
   const { storageSize, storageClassName, volumeAttributesClassName } = part.own;
   return (

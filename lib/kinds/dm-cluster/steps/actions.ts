@@ -1,10 +1,10 @@
 import { defineActions } from '../../../engine/actions/actions.ts';
-import { StatefulSets } from '../../../kube/builtin.ts';
+import { ConfigMaps, StatefulSets } from '../../../kube/builtin.ts';
 import { desiredMasters, desiredWorkers } from '../decide/replicas.ts';
 import { dmCluster } from '../definition.ts';
 import { COMPONENTS, FIELD, MASTER, ordinalIn, setName } from '../names.ts';
 import { partOf, renderPart, wantsSuspension } from '../plan/component.ts';
-import { renderStatefulSet } from '../render/stateful-set.ts';
+import { isOnDelete, renderStatefulSet } from '../render/stateful-set.ts';
 import { objectsIn } from './look.ts';
 import { listPods, observeObjects } from './observe.ts';
 
@@ -24,14 +24,26 @@ export const dmClusterActions = defineActions(dmCluster, {
       if (!own) return [];
       const part = partOf(resource, component, own);
       const { services, configMaps, choice } = renderPart(part, observed);
-      if (wantsSuspension(part)) return objectsIn({ services, configMaps: configMaps.slice(-1) });
+      if (wantsSuspension(part)) {
+        const maps = objects
+          .surplus()
+          .filter(
+            ({ type, live }) => type === ConfigMaps && live.metadata.name.startsWith(setName(metadata.name, component)),
+          );
+        for (const { live } of maps) objects.keep(ConfigMaps, live.metadata);
+        return objectsIn({ services, configMaps: [] });
+      }
       const replicas =
         component === MASTER
           ? desiredMasters(own.replicas, status.master?.failureMembers ?? {})
           : desiredWorkers(own.replicas, status.worker?.failureMembers ?? {});
       const settled = { ...choice, replicas, partition: component === MASTER ? replicas : 0 };
       const statefulSet = renderStatefulSet(part, settled, observed.components[component].live);
-      return objectsIn({ services, configMaps: configMaps.slice(0, 1), statefulSet });
+      const note = choice.changed && !isOnDelete(part) ? 'its pods restart, one at a time' : undefined;
+      return [
+        ...objectsIn({ services, configMaps: configMaps.slice(0, 1) }),
+        { type: StatefulSets, object: statefulSet, note },
+      ];
     });
   },
 
