@@ -67,6 +67,9 @@ export class PodInputs {
       const claim = (await this.#cluster.list(PersistentVolumeClaims)).find(
         ({ metadata }) => metadata.namespace === pod.metadata.namespace && metadata.name === claimName,
       );
+      // The list of claims may be older than the pod's scheduling.
+      if (claimName && !claim?.spec?.volumeName)
+        throw new MissingInput('ContainerCreating', `claim "${claimName}" is not bound yet`);
       const source = claim?.spec?.volumeName
         ? volumeDirectory(this.#root, claim.spec.volumeName)
         : join(this.#directory, 'volumes', name);
