@@ -126,7 +126,10 @@ async function assemble(
     );
   }
 
-  const startHost = hostStarter(processes, { plan, root: ROOT, allowedHosts: own ? [own.host] : [] }, aws.endpoint);
+  const hostOf = (name: string, part: Partial<HostSettings['plan']>) =>
+    hostStarter(processes, { plan: { ...plan, ...part }, root: ROOT, allowedHosts: own ? [own.host] : [] }, aws.endpoint, name);
+  const { sweeps = [], commands = [] } = Object.groupBy(plan.schedules, ({ Target }) => (Target.Input ? 'commands' : 'sweeps'));
+  const startHost = hostOf('functions', { schedules: sweeps });
   let host = startHost();
   const spec = {
     connection: { kubeconfigSecret: CLUSTER },
@@ -134,6 +137,8 @@ async function assemble(
   };
   const { resource } = await client.apply({ kind: 'Cluster', metadata: { name: CLUSTER }, spec });
   await client.wait(resource);
+  // Only now, as a rate fires at once and needs the Cluster.
+  if (commands.length > 0) hostOf('schedules', { mappings: [], schedules: commands })();
 
   return {
     client,
@@ -152,11 +157,11 @@ async function assemble(
   };
 }
 
-export function hostStarter(processes: Processes, settings: HostSettings, endpoint: string): () => Started {
-  const file = join(processes.directory, 'host.json');
+export function hostStarter(processes: Processes, settings: HostSettings, endpoint: string, name = 'functions'): () => Started {
+  const file = join(processes.directory, `${name}.json`);
   writeFileSync(file, JSON.stringify(settings));
   const entry = join(import.meta.dirname, `aws/host${extname(import.meta.filename)}`);
-  return () => processes.start('functions', [process.execPath, entry, file], emulatorEnvironment(endpoint));
+  return () => processes.start(name, [process.execPath, entry, file], emulatorEnvironment(endpoint));
 }
 
 export async function grant(kube: Kube, objects: ReturnType<typeof rbacObjects>): Promise<void> {

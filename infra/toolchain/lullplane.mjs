@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 // The `lullplane` command. It starts on Node.js 20, and brings Node.js 24 and the sandbox's programs itself.
+import module from 'node:module';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { IS_CHECKOUT, main, provideModules, ROOT, run } from './launch.mjs';
@@ -25,6 +26,7 @@ await main(async () => {
   const entry = join(ROOT, IS_CHECKOUT ? 'infra/cli.ts' : 'dist/infra/cli.js');
   if (Number.parseInt(process.versions.node) < 24)
     return run('node', [entry, ...args], { env: { PATH: process.env.PATH } });
+  module.enableCompileCache();
   await import(pathToFileURL(entry).href);
   return Number(process.exitCode ?? 0);
 });
