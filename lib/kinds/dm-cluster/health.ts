@@ -7,9 +7,15 @@ import type { Observed } from './observed.ts';
 import type { Plan } from './plan/plan.ts';
 import type { Spec } from './schema.ts';
 
-export function phaseOfCluster({ bootstrapped, master, worker }: Plan['status']): string {
+/** A new cluster is Creating until it is first ready; after that, the masters' phase comes before the workers'. */
+export function phaseOfCluster(
+  { bootstrapped, master, worker }: Plan['status'],
+  health: Health,
+  before: string,
+): string {
   const phase = [master.phase, worker?.phase].find((candidate) => candidate && candidate !== 'Normal');
-  return !bootstrapped && phase !== 'Suspend' ? 'Creating' : (phase ?? 'Normal');
+  const isNew = !bootstrapped || before === 'Creating';
+  return isNew && health.state !== 'ready' && phase !== 'Suspend' ? 'Creating' : (phase ?? 'Normal');
 }
 
 const sentence = (...parts: (string | undefined | false)[]) => [...new Set(parts.filter(Boolean))].join('; ');
@@ -54,7 +60,9 @@ export function healthOf(spec: Spec, { components, membership }: Observed, plan:
   const wantedMasters = desiredMasters(spec.master.replicas, master.failureMembers);
   if (wantedMasters === 0 && master.phase === 'Normal' && master.statefulSet.replicas === 0)
     return ready('ScaledToZero', 'no master runs; the last one keeps its volume');
-  if (!master.synced) return reconciling('DMMasterUnhealthy', sentence(unanswered, masterProblem, masters.waiting));
+  const founding = !plan.status.bootstrapped && 'waiting for the first master to found the cluster';
+  if (!master.synced)
+    return reconciling('DMMasterUnhealthy', sentence(founding, masterProblem, masters.waiting, unanswered));
   const listed = Object.values(master.members);
   const healthy = listed.filter(({ health }) => health).length;
   const total = listed.length + Object.keys(master.namelessMembers).length;

@@ -97,7 +97,7 @@ const component = (maxReplicas: number) => ({
     .describe('The image, without its tag.'),
   storageSize: Quantity.refine((size) => !(parseQuantity(size) <= 0), 'must be more than 0')
     .default('10Gi')
-    .describe('Of each volume. It can grow, but not shrink.'),
+    .describe('Of each volume; 10Gi by default. It can grow, but not shrink.'),
   storageClassName: DnsSubdomain.or(z.literal('')).optional().describe('For new volumes.'),
   volumeAttributesClassName: DnsSubdomain.optional().describe('For new volumes.'),
   requests: Resources.optional().describe('Resource requests; storage is dropped.'),

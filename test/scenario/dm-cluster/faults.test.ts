@@ -226,3 +226,22 @@ scenario('what cannot be done is reported, and what needs a missing permission i
   await world.kube.delete(StatefulSets, (await world.kube.get(StatefulSets, named('a-dm-master')))!.metadata);
   expect((await world.untilReason(ref, 'ClusterPaused')).status.master.synced).toBe(false);
 });
+
+scenario('the stand-in notices a second founding, a lost quorum and the loss of a volume', async (world) => {
+  await started(world);
+  const { violations } = world.standIns.dm;
+  await loseVolume(world, master(0), { excused: false });
+  await world.until(async () =>
+    violations.splice(0).includes(`the volume of ${master(0)} was deleted while it was a member`),
+  );
+  await world.until(async () => (await world.kube.get(Pods, named(master(0))))?.status?.phase === 'Running');
+
+  const founding = `--initial-cluster=${master(0)}=http://${master(0)}.a-dm-master-peer:8291`;
+  await world.kube.patch(Pods, named(master(0)), { metadata: { annotations: { 'lullplane.io/start': founding } } });
+  await world.kube.delete(Pods, (await world.kube.get(Pods, named(master(1))))!.metadata);
+  await world.settle();
+  expect(violations.splice(0).toSorted()).toEqual([
+    `${master(0)} founded a second cluster`,
+    `stopping ${master(1)} cost the quorum`,
+  ]);
+});

@@ -51,8 +51,8 @@ export async function crash(world, name) {
   return () => void (isBroken = false);
 }
 
-export async function loseVolume(world, name) {
-  world.standIns.dm.excused.add(name);
+export async function loseVolume(world, name, { excused = true } = {}) {
+  if (excused) world.standIns.dm.excused.add(name);
   const claim = await world.kube.get(PersistentVolumeClaims, named(`dm-master-${name}`));
   await world.kube.delete(PersistentVolumeClaims, claim.metadata);
   await world.kube.delete(Pods, (await world.kube.get(Pods, named(name))).metadata);

@@ -62,6 +62,8 @@ scenario('a settled cluster costs no write and the same reads at any size, and d
   expect(await cost(ref)).toEqual({ steps: 3, kube: 7, dynamodb: 3 });
   const status = await changed(world, ref, { master: { replicas: 3 }, worker: { replicas: 3 } });
   expect(await cost(ref)).toEqual({ steps: 3, kube: 7, dynamodb: 3 });
+  const phases = world.transitions(ref).filter(({ type }) => type === 'Phase');
+  expect(phases.map(({ to }) => to).slice(0, 3)).toEqual(['Creating', 'Normal', 'Scale']);
   expect(status.master.members[master(1)]).toMatchObject({
     id: expect.stringMatching(/^\d{19,20}$/),
     clientURL: 'http://a-dm-master-1.a-dm-master-peer:8261',

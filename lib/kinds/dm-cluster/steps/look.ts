@@ -79,7 +79,7 @@ export async function look(context: Context): Promise<Look> {
 
   const unsupported = COMPONENTS.map((component) => heldByDeleteSlots(situation, component)).find(Boolean);
   const result = {
-    phase: phaseOfCluster(seen),
+    phase: phaseOfCluster(seen, health, before.phase),
     health,
     conditions: unsupported ? [{ type: 'ScaleInHeld', status: 'True' as const, ...unsupported }] : [],
     status: { ...seen, changesDue: mayWork, lastChangeTime: before.lastChangeTime },

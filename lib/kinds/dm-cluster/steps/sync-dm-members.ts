@@ -32,7 +32,11 @@ export const syncDmMembers = defineStep(dmCluster, 'sync-dm-members', async (con
 
   const { plan, observed, dmMaster, hasDecided } = work;
   const status = { ...result.status, ...plan.status };
-  const report: DmReport = { ...result, phase: phaseOfCluster(plan.status), status };
+  const report: DmReport = {
+    ...result,
+    phase: phaseOfCluster(plan.status, result.health, context.resource.status.phase),
+    status,
+  };
   for (const { reason, message } of plan.components.flatMap(({ notes }) => notes)) context.record(reason, message);
   const actions = plan.components.flatMap((component) => [...component.actions, ...component.upkeep]);
   if (hasDecided || actions.some((action) => IRREVERSIBLE.has(action.do))) await context.save(report);
