@@ -127,8 +127,15 @@ async function assemble(
   }
 
   const hostOf = (name: string, part: Partial<HostSettings['plan']>) =>
-    hostStarter(processes, { plan: { ...plan, ...part }, root: ROOT, allowedHosts: own ? [own.host] : [] }, aws.endpoint, name);
-  const { sweeps = [], commands = [] } = Object.groupBy(plan.schedules, ({ Target }) => (Target.Input ? 'commands' : 'sweeps'));
+    hostStarter(
+      processes,
+      { plan: { ...plan, ...part }, root: ROOT, allowedHosts: own ? [own.host] : [] },
+      aws.endpoint,
+      name,
+    );
+  const { sweeps = [], commands = [] } = Object.groupBy(plan.schedules, ({ Target }) =>
+    Target.Input ? 'commands' : 'sweeps',
+  );
   const startHost = hostOf('functions', { schedules: sweeps });
   let host = startHost();
   const spec = {
@@ -157,7 +164,12 @@ async function assemble(
   };
 }
 
-export function hostStarter(processes: Processes, settings: HostSettings, endpoint: string, name = 'functions'): () => Started {
+export function hostStarter(
+  processes: Processes,
+  settings: HostSettings,
+  endpoint: string,
+  name = 'functions',
+): () => Started {
   const file = join(processes.directory, `${name}.json`);
   writeFileSync(file, JSON.stringify(settings));
   const entry = join(import.meta.dirname, `aws/host${extname(import.meta.filename)}`);

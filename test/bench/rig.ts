@@ -69,7 +69,10 @@ export async function startStack(processes, plane, emulator: 'moto' | 'fast') {
   return {
     client,
     register,
-    cpu: () => ({ functions: cpuSeconds(join(processes.directory, 'functions.json')), emulator: cpuSeconds(`\0${port}\0`) }),
+    cpu: () => ({
+      functions: cpuSeconds(join(processes.directory, 'functions.json')),
+      emulator: cpuSeconds(`\0${port}\0`),
+    }),
     /** Forgets every job, so that none is polled during the next run. */
     async forgetJobs() {
       const jobs = await client.list({ kind: 'ImageListPullJob', cluster: '*' });

@@ -1,6 +1,7 @@
 import { expect } from 'vitest';
 import { addNode, setNodeReady } from '../../infra/sandbox/cluster/nodes.ts';
 import { Nodes, Pods } from '../../lib/kube/builtin.ts';
+import { runApart } from '../harness/apart.ts';
 import { scenario } from '../harness/scenario.ts';
 import { SEED, seededRandom } from '../harness/soak.ts';
 import { enforceParallelism, pullJob } from '../scenario/image-list-pull-job/fixtures.ts';
@@ -12,6 +13,7 @@ scenario(
   '20 images reach 200 nodes within the parallelism, while nodes join, leave and go unready',
   { nodes: names },
   async (world) => {
+    const checkMemory = runApart(world, ['pull-images']);
     const random = seededRandom(SEED);
     const seen = enforceParallelism(world, PARALLELISM);
     const present = [...names];
@@ -33,6 +35,7 @@ scenario(
     );
     console.log(`${seen.created} pods, at most ${seen.peak} for one image, in ${rounds} rounds (SEED=${SEED})`);
     expect([status.succeeded, seen.peak, await world.kube.list(Pods)]).toEqual([20, PARALLELISM, []]);
+    checkMemory();
     expect(seen.created).toBeGreaterThan(20 * 185);
   },
 );

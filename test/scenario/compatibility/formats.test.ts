@@ -10,32 +10,11 @@ import { OWNER_LABEL } from '../../../lib/kube/objects.ts';
 import { scenario } from '../../harness/scenario.ts';
 import { Children, pullJob } from '../image-list-pull-job/fixtures.ts';
 
-const {
-  Namespaces,
-  Secrets,
-  ConfigMaps,
-  Services,
-  PersistentVolumeClaims,
-  NetworkPolicies,
-  Ingresses,
-  Deployments,
-  DaemonSets,
-  StatefulSets,
-  Jobs,
-} = builtin;
+const { Namespaces, Deployments, DaemonSets, StatefulSets } = builtin;
 const WORKLOADS: any[] = [Deployments, DaemonSets, StatefulSets];
-const TYPES: any[] = [
-  Namespaces,
-  Secrets,
-  ConfigMaps,
-  Services,
-  PersistentVolumeClaims,
-  NetworkPolicies,
-  Ingresses,
-  ...WORKLOADS,
-  Jobs,
-  Children,
-];
+const TYPES: any[] = [...new Set([Namespaces, ...Object.values(builtin), Children])].filter(
+  ({ kind }) => kind !== 'Pod' && kind !== 'EndpointSlice',
+);
 
 const seed = (world) => Promise.all(world.cluster.standIns.map((standIn) => standIn.seed?.()));
 const templates = async (world) =>

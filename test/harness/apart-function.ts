@@ -16,7 +16,7 @@ process.on('message', async ({ event, now, timeoutSeconds }: any) => {
   const { handler } = await import(bundle);
   const response = await handler(event, lambdaContext(name, timeoutSeconds));
   process.send!({
-    failed: response.batchItemFailures.map(({ itemIdentifier }) => itemIdentifier),
+    failed: response?.batchItemFailures.map(({ itemIdentifier }) => itemIdentifier) ?? [],
     peakMiB: peakKiB() / 1024,
   });
 });
