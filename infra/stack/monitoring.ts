@@ -1,4 +1,5 @@
 import { METRIC_NAMESPACE } from '../../lib/api/stack.ts';
+import { groupBy } from '../../lib/api/values.ts';
 import { type CfnResource, type CfnResources, logicalId, STACK, sub } from './names.ts';
 import type { StackOptions } from './options.ts';
 import { DEAD_LETTER_QUEUES } from './storage.ts';
@@ -129,7 +130,7 @@ function dashboard({ kinds }: StackOptions): CfnResource {
         `${STACK}-${queue}`,
       ]),
     ),
-    ...[...Map.groupBy(ALARMS, ({ name }) => name)].map(([name, alarms]) =>
+    ...[...groupBy(ALARMS, ({ name }) => name)].map(([name, alarms]) =>
       chart(
         name,
         'Maximum',

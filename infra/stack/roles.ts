@@ -86,6 +86,8 @@ const accessRole: CfnResource = {
     { RoleName: sub(ACCESS_ROLE_NAME) },
   ),
   ...RETAINED,
+  // Or a first deployment that fails would leave it in the next one's way.
+  DeletionPolicy: 'RetainExceptOnCreate',
 };
 
 export function roleResources(options: StackOptions): CfnResources {

@@ -26,6 +26,8 @@ export const itemKeys = {
   }),
   detail: (key: string, uid: string, name: string): ItemKey => ({ pk: key, sk: `detail#${uid}#${name}` }),
   outcome: (id: string): ItemKey => ({ pk: `#command/${id}`, sk: 'outcome' }),
+  /** Holds the id of a command whose outcome `run-action` has yet to store. */
+  claim: (id: string): ItemKey => ({ pk: `#command/${id}`, sk: 'claim' }),
   pin: (id: string): ItemKey => ({ pk: `#command/${id}`, sk: 'pin' }),
   lock: (cluster: string, kind: string, name: string): ItemKey => ({
     pk: `#lock/${cluster}/${kind}/${name}`,

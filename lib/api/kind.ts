@@ -1,7 +1,8 @@
 // How a kind declares itself. Intake, the SDK, the command line, the template and RBAC are all derived from this.
 import type * as z from 'zod';
 import type { ClusterSpec } from './cluster.ts';
-import type { Problem } from './problems.ts';
+import { Stall } from './errors.ts';
+import { check, formatProblem, type Problem } from './problems.ts';
 import type { Manifest, Resource } from './resource.ts';
 
 export interface RbacRule {
@@ -140,5 +141,14 @@ export function clusterView<K extends KindDefinition>(
   name: string,
   spec: ClusterSpec,
 ): ClusterView<SettingsOf<K>> {
-  return { name, spec, settings: kind.settings.parse(spec.settings[kind.kind] ?? {}) as SettingsOf<K> };
+  const { value, problems } = check(kind.settings, spec.settings[kind.kind] ?? {}, ['settings', kind.kind]);
+  return {
+    name,
+    spec,
+    // Settings from a later release stop only what needs them.
+    get settings() {
+      if (problems) throw new Stall('ClusterCorrupt', `Cluster ${name}: ${problems.map(formatProblem).join('; ')}`);
+      return value as SettingsOf<K>;
+    },
+  };
 }

@@ -38,6 +38,10 @@ export type Condition = z.infer<typeof Condition>;
 export const CommonStatus = z.object({
   observedGeneration: z.number().describe('The generation that this status describes.'),
   phase: z.string(),
+  phaseGeneration: z
+    .number()
+    .optional()
+    .describe('Present while no step has got through since a change: the phase and figures are as of this generation.'),
   conditions: z.array(Condition).describe('Ready always; Reconciling or Stalled while true.'),
 });
 export type CommonStatus = z.infer<typeof CommonStatus>;

@@ -7,11 +7,15 @@ import {
 } from '@aws-sdk/client-sqs';
 import { type Command, checkCommand } from '../api/command.ts';
 import { openEnvelope } from '../api/envelope.ts';
-import { formatProblem } from '../api/problems.ts';
+import { clusterView } from '../api/kind.ts';
+import { checkManifest } from '../api/manifest.ts';
+import { patched } from '../api/merge-patch.ts';
+import { formatProblem, type Problem } from '../api/problems.ts';
 import { checkRequest } from '../api/request.ts';
 import type { ResourceRef } from '../api/resource.ts';
 import { timestamp } from '../api/values.ts';
 import { sqsDefaults } from '../cloud/aws.ts';
+import { accessProblems, admissionProblems } from '../cluster/access.ts';
 import { kinds } from '../kinds/index.ts';
 import type { Lullplane } from './client.ts';
 
@@ -57,9 +61,10 @@ export async function redriveDeadLetters(
   { ids, force = false }: RedriveOptions = {},
 ): Promise<Redriven[]> {
   const results: Redriven[] = [];
+  const resent = new Set<string>();
   await visitLetters(client, async (letter) => {
     if (ids && !ids.includes(letter.command?.id ?? letter.messageId)) return 'keep';
-    const [result, reason] = await redrive(client, letter, force, ids !== undefined);
+    const [result, reason] = await redrive(client, letter, { force, isNamed: ids !== undefined, resent });
     results.push({ letter, result, reason });
     return result === 'held' ? 'keep' : 'delete';
   });
@@ -69,8 +74,7 @@ export async function redriveDeadLetters(
 async function redrive(
   client: Lullplane,
   letter: DeadLetter,
-  force: boolean,
-  isNamed: boolean,
+  { force, isNamed, resent }: { force: boolean; isNamed: boolean; resent: Set<string> },
 ): Promise<[Redriven['result'], string]> {
   const { queue, command, resource, sentAt } = letter;
   if (queue === 'work') return ['dropped', 'only a wake-up or a query; the sweep runs whatever is due'];
@@ -88,16 +92,43 @@ async function redrive(
     await client.execute([{ action: 'reconcile', ...resource }]);
     return ['dropped', 'it had taken effect'];
   }
-  // Letters leave their queue in order, so one that was redriven is older than this one.
-  const isPassed = last !== undefined && last.time > sentAt && !last.id.endsWith(REDRIVEN);
+  // Letters leave their queue in order, so one that this run has resent is older than this one.
+  const isPassed = last !== undefined && last.time > sentAt && !resent.has(last.id);
   if (isPassed && !force) return ['held', `the newer command ${last.id} has passed it; --force sends it anyway`];
+
+  const refusals = queue === 'commands' ? await problemsForSender(client, command, resource, letter.sender) : [];
+  if (refusals.length > 0 && !(force && isNamed))
+    return ['held', `its sender may not send it: ${refusals.map(formatProblem).join('; ')}`];
 
   const [outcome] = await client.execute([
     { ...command, id: earlier ? undefined : id, ifGeneration: command.ifGeneration ?? generation },
   ]);
+  if (outcome) resent.add(outcome.id);
   return outcome?.result === 'Rejected'
     ? ['held', `rejected: ${outcome.problems?.map(formatProblem).join('; ')}`]
     : ['resent', `${outcome?.result} as ${outcome?.id}`];
+}
+
+/** What intake would have held against the original sender, whom the caller is about to replace. */
+async function problemsForSender(
+  client: Lullplane,
+  command: Command,
+  ref: ResourceRef,
+  sender: string,
+): Promise<Problem[]> {
+  const [cluster, current] = await Promise.all([client.get({ kind: 'Cluster', name: ref.cluster }), client.get(ref)]);
+  const request = checkRequest(kinds, command, false).value;
+  if (!cluster || !request) return [];
+  const view = clusterView(request.kind, ref.cluster, cluster.spec);
+  const edited =
+    command.action === 'patch' && current
+      ? checkManifest(request.kind, patched(current, command.patch) as Record<string, unknown>).value
+      : undefined;
+  const manifests = [current, request.manifest ?? edited].filter((manifest) => manifest !== undefined);
+  return [
+    ...accessProblems(view, sender, ref),
+    ...manifests.flatMap((manifest) => admissionProblems(request.kind, manifest, view, sender)),
+  ];
 }
 
 async function visitLetters(

@@ -21,7 +21,7 @@ import {
   type Resource,
   type ResourceRef,
 } from '../api/resource.ts';
-import { timestamp } from '../api/values.ts';
+import { groupBy, timestamp } from '../api/values.ts';
 import type { Table } from '../cloud/table.ts';
 
 export interface ListFilter {
@@ -67,11 +67,10 @@ export class Reader {
   /** Oldest first, over every incarnation of the name. */
   async history(ref: ResourceRef): Promise<Transition[]> {
     const items = await this.#table.below<ValueItem>({ pk: keyOf(ref), sk: 'history#' });
-    // Not Map.groupBy: the SDK also runs on Node.js 20.
-    const incarnations = new Map<string, Transition[]>();
-    for (const transition of items.map(({ value }) => JSON.parse(value) as Transition)) {
-      if (!incarnations.get(transition.uid)?.push(transition)) incarnations.set(transition.uid, [transition]);
-    }
+    const incarnations = groupBy(
+      items.map(({ value }) => JSON.parse(value) as Transition),
+      ({ uid }) => uid,
+    );
     const span = (transitions: Transition[]) =>
       `${transitions[0]?.time} ${transitions.at(-1)?.to === 'Deleted' ? transitions.at(-1)?.time : 'alive'}`;
     return [...incarnations.values()].toSorted((a, b) => (span(a) < span(b) ? -1 : 1)).flat();

@@ -6,7 +6,7 @@ import { findKind, type KindDefinition } from '../api/kind.ts';
 import { keyOf } from '../api/resource.ts';
 import type { StackOutputs } from '../api/stack.ts';
 import { isRecord, messageOf } from '../api/values.ts';
-import { sqsDefaults } from '../cloud/aws.ts';
+import { messageBody, sqsDefaults } from '../cloud/aws.ts';
 import { SendFailed } from './errors.ts';
 import type { AwsSettings } from './stack.ts';
 
@@ -96,7 +96,7 @@ export class Sender {
       id: command.id,
       queueUrl: isAdmin ? this.#outputs.AdminQueueUrl : this.#outputs.CommandQueueUrl,
       group: key.length <= MAX_GROUP_LENGTH && /^[!-~]+$/.test(key) ? key : hashOf(key, 64),
-      body: JSON.stringify(command),
+      body: messageBody(command),
     };
   }
 }

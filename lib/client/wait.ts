@@ -63,7 +63,8 @@ export async function waitForGoal(
     ({ uid } = resource.metadata);
     onProgress?.(resource);
     if (!isCurrent(resource)) continue;
-    if (meets(resource.status, goal)) return resource;
+    const isOutdatedPhase = 'phase' in goal && resource.status.phaseGeneration !== undefined;
+    if (meets(resource.status, goal) && !isOutdatedPhase) return resource;
     if (failOnStall && isTrue(resource.status, 'Stalled'))
       throw new WaitFailed(`${displayName(ref)} is ${stateOf(resource)}`, resource);
   }

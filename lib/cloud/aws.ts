@@ -7,6 +7,10 @@ export const awsDefaults = {
 /** Queue URLs only name a queue: requests go to the client's own endpoint. */
 export const sqsDefaults = { ...awsDefaults, useQueueUrlAsEndpoint: false };
 
+/** JSON, with the two characters escaped that it allows and SQS does not. */
+export const messageBody = (value: unknown): string =>
+  JSON.stringify(value).replaceAll('\uFFFE', '\\ufffe').replaceAll('\uFFFF', '\\uffff');
+
 export interface AwsCredentials {
   accessKeyId: string;
   secretAccessKey: string;

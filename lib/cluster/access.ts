@@ -7,6 +7,9 @@ import { podPolicyViolations } from './pod-policy.ts';
 
 const OPEN: AccessRule = { sourceRoles: ['*'], sourceEndpoints: ['*'] };
 
+/** A sender without its session's name. */
+export const principalOf = (sender: string): string => sender.split(':')[0] ?? '';
+
 /** Why `sender` may not touch this resource; nothing if one of the Cluster's rules allows all of it. */
 export function accessProblems(
   cluster: ClusterView<unknown>,
@@ -14,9 +17,8 @@ export function accessProblems(
   ref: ResourceRef,
   reach: Reach = {},
 ): Problem[] {
-  const [principal = ''] = sender.split(':');
   const rules = (cluster.spec.access ?? [OPEN]).filter(
-    ({ senders }) => !senders || matchesAny(senders, sender) || matchesAny(senders, principal),
+    ({ senders }) => !senders || matchesAny(senders, sender) || matchesAny(senders, principalOf(sender)),
   );
   if (rules.length === 0) return [{ path: '', message: `sender ${sender} has no access to cluster ${cluster.name}` }];
 

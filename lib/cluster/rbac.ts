@@ -1,5 +1,6 @@
 // The least RBAC for a set of kinds, derived from their declarations.
 import type { KindDefinition, RbacRule } from '../api/kind.ts';
+import { groupBy } from '../api/values.ts';
 
 export interface Permission {
   apiGroup: string;
@@ -47,7 +48,7 @@ export function rbacObjects(rules: readonly RbacRule[], { subject, namespaces, n
   const apiVersion = `${RBAC_GROUP}/v1`;
   const grant = (role: string, permissions: Permission[], scopes: (string | undefined)[]) => {
     if (permissions.length === 0) return [];
-    const byResource = Map.groupBy(permissions, ({ apiGroup, resource }) => `${apiGroup} ${resource}`);
+    const byResource = groupBy(permissions, ({ apiGroup, resource }) => `${apiGroup} ${resource}`);
     const roleRules = [...byResource.values()].map((group) => ({
       apiGroups: [group[0]?.apiGroup],
       resources: [group[0]?.resource],

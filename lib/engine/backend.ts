@@ -1,6 +1,6 @@
 import { SendMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { hashOf } from '../api/hash.ts';
-import { awsDefaults, sqsDefaults } from '../cloud/aws.ts';
+import { awsDefaults, messageBody, sqsDefaults } from '../cloud/aws.ts';
 import { environment } from '../cloud/environment.ts';
 import { Table } from '../cloud/table.ts';
 
@@ -15,7 +15,7 @@ export async function sendTo(functionName: string, cluster: string, body: unknow
   await sqs.send(
     new SendMessageCommand({
       QueueUrl: environment.queueUrlPrefix + functionName,
-      MessageBody: JSON.stringify(body),
+      MessageBody: messageBody(body),
       MessageGroupId: cluster.length <= 128 ? cluster : hashOf(cluster),
       DelaySeconds: delaySeconds,
     }),

@@ -17,7 +17,7 @@ export const rejected = (receipt: Receipt, problems: Problem[]): Outcome => ({
     .map(({ path, message }) => ({ path: truncate(path, 300), message: truncate(message, limits.messageCharacters) })),
 });
 
-const itemOf = (key: ItemKey, outcome: Outcome): ValueItem => ({
+const itemOf = (key: ItemKey, outcome: Receipt): ValueItem => ({
   ...key,
   format: FORMAT,
   value: JSON.stringify(outcome),
@@ -28,11 +28,16 @@ export async function rememberUnchanged(key: string, outcome: Outcome): Promise<
   await table().put(itemOf(itemKeys.unchanged(key), outcome));
 }
 
-/** The first outcome of an id stands. */
-export async function storeOutcome(outcome: Outcome): Promise<void> {
+export async function claimId(receipt: Receipt): Promise<void> {
+  await table().put(itemOf(itemKeys.claim(receipt.id), receipt), { when: 'attribute_not_exists(#pk)' });
+}
+
+/** The first outcome of an id stands: false if this is not it. */
+export async function storeOutcome(outcome: Outcome): Promise<boolean> {
   const item = itemOf(itemKeys.outcome(outcome.id), outcome);
-  if (!(await table().put(item, { when: 'attribute_not_exists(#pk)' }))) return;
+  if (!(await table().put(item, { when: 'attribute_not_exists(#pk)' }))) return false;
   const { id: commandId, result, resource, problems } = outcome;
   logger.info('command answered', { commandId, result, resource, problems });
   if (result === 'Rejected') count('RejectedCommands');
+  return true;
 }

@@ -25,7 +25,8 @@ import { acquire, type Lease, type Release, release, type StepMessage, wake } fr
 import { reportOf } from './status.ts';
 import { StatusWriter, Superseded } from './status-writer.ts';
 import type { Report, Step } from './step.ts';
-import { decodeCluster, Parked, surroundingsOf } from './surroundings.ts';
+import { decodeCluster } from './stored-cluster.ts';
+import { Parked, surroundingsOf } from './surroundings.ts';
 import { count, logger, measured } from './telemetry.ts';
 
 /** The lease outlasts the invocation and any request that it left in flight, so Lambda's time-out is the fence. */
@@ -161,7 +162,7 @@ async function attempt(
     if (error instanceof Superseded || error instanceof CorruptItem) throw error;
     const { health, afterSeconds, interrupted } = failureOf(error, lease.attempts ?? 1);
     log[interrupted ? 'info' : 'warn']('step failed', { reason: health.reason, error: health.message });
-    await writer.write({ ...(observed ?? reportOf(writer.status)), health }, extras());
+    await writer.write({ ...(observed ?? reportOf(writer.status)), health }, extras(), { keepsPhase: !observed });
     // The Cluster checks for itself, and then parks its other resources.
     if (error instanceof ClusterUnreachable && !(error instanceof Parked)) await wake(keyOf(clusterRef(clusterName)));
     return { step: nextStep(), afterSeconds, failed: !(error instanceof Parked) };

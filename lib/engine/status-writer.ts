@@ -63,9 +63,14 @@ export class StatusWriter {
   async write(
     report: Report<KindDefinition>,
     extras: Pick<ResourceItem, 'applied' | 'resumedAt'>,
-    { intent = false } = {},
+    { intent = false, keepsPhase = false } = {},
   ): Promise<void> {
-    const status = canonicalJson(statusFrom(report, this.#status, this.#item.generation, timestamp(Date.now())));
+    const { generation } = this.#item;
+    const phaseAsOf = keepsPhase ? (this.#status.phaseGeneration ?? this.#status.observedGeneration) : generation;
+    const status = canonicalJson({
+      ...statusFrom(report, this.#status, generation, timestamp(Date.now())),
+      phaseGeneration: phaseAsOf === generation ? undefined : phaseAsOf,
+    });
     if (Buffer.byteLength(status) > limits.statusBytes)
       throw new Stall('StatusTooLarge', `the status is over ${limits.statusBytes} bytes`);
     const isSame = status === this.#item.status && extras.applied === this.#item.applied && this.#actions.length === 0;

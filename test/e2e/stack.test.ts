@@ -129,22 +129,32 @@ test('redrive resends a dead command under a new id, and holds one that a newer 
   await client.apply(named('passed', 'new') as any);
   await client.delete({ kind: 'ImageListPullJob', name: 'deleted' });
 
-  expect(await listDeadLetters(client)).toHaveLength(4);
+  await bury('forbidden', pullJob({}, { namespace: 'kube-system' }));
+
+  expect(await listDeadLetters(client)).toHaveLength(5);
   const results = await redriveDeadLetters(client);
   expect(Object.fromEntries(results.map(({ letter, result }) => [letter.command?.id, result]))).toEqual({
     lone: 'resent',
     passed: 'held',
     deleted: 'held',
     admin: 'dropped',
+    forbidden: 'held',
   });
   expect(await Promise.all(['lone', 'passed', 'deleted'].map(imageOf))).toEqual(['old', 'new', undefined]);
   expect((await client.outcome('lone-redriven'))?.result).toBe('Accepted');
 
-  await redriveDeadLetters(client, { ids: ['passed'], force: true });
-  expect([await imageOf('passed'), (await listDeadLetters(client)).map(({ command }) => command?.id)]).toEqual([
-    'old',
-    ['deleted'],
+  // A letter that was resent since is newer too.
+  await bury('later', named('deleted', 'later'));
+  await redriveDeadLetters(client, { ids: ['later'], force: true });
+  expect(await redriveDeadLetters(client, { ids: ['deleted'] })).toMatchObject([
+    { result: 'held', reason: expect.stringContaining('later-redriven') },
   ]);
+
+  await redriveDeadLetters(client, { ids: ['passed'], force: true });
+  expect([
+    await imageOf('passed'),
+    (await listDeadLetters(client)).map(({ command }) => command?.id).toSorted(),
+  ]).toEqual(['old', ['deleted', 'forbidden']]);
 });
 
 test('the console answers only its own host name, and only reads', async () => {

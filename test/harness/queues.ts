@@ -44,6 +44,7 @@ export class Queues {
       }),
       MD5OfMessageBody: md5(MessageBody),
     });
+    if (/[\uFFFE\uFFFF]/.test(body)) return awsError('InvalidMessageContents');
     if (operation === 'SendMessageBatch') return json({ Successful: input.Entries.map(send), Failed: [] });
     const delay = input.DelaySeconds ?? 0;
     return operation === 'SendMessage' && Number.isInteger(delay) && delay >= 0 && delay <= 900

@@ -51,6 +51,15 @@ test.each([
     ])
       expect(demo).toMatch(line);
 
+    const validateExamples = `import { readDocuments, validateManifest } from 'lullplane';
+      import { readFileSync } from 'node:fs';
+      for (const file of process.argv.slice(2)) for (const { value } of readDocuments(readFileSync(file), file)) console.log(validateManifest(value).value.kind);`;
+    writeFileSync(join(cwd, 'validate.js'), validateExamples);
+    expect(
+      new Set((await inProject('node validate.js node_modules/lullplane/examples/manifests/*')).trim().split('\n'))
+        .size,
+    ).toBe(5);
+
     copyFileSync('examples/producer.ts', join(cwd, 'producer.ts'));
     writeFileSync(
       join(cwd, 'typed.ts'),

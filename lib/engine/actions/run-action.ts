@@ -9,7 +9,8 @@ import { jsonBytes, messageOf } from '../../api/values.ts';
 import { table } from '../backend.ts';
 import { rejected, storeOutcome } from '../outcomes.ts';
 import type { Surroundings } from '../step.ts';
-import { decodeCluster, surroundingsOf } from '../surroundings.ts';
+import { decodeCluster } from '../stored-cluster.ts';
+import { surroundingsOf } from '../surroundings.ts';
 import { logger, measured } from '../telemetry.ts';
 import type { Actions } from './actions.ts';
 import type { ActionMessage } from './message.ts';
@@ -28,8 +29,10 @@ export async function runAction(catalog: ActionCatalog, message: ActionMessage, 
   const { receipt } = message;
   const ref = receipt.resource;
   const actions = catalog.actions.find(({ kind }) => kind.kind === ref?.kind);
-  if (!ref || !actions)
-    return storeOutcome(rejected(receipt, [{ path: 'action', message: `${ref?.kind} does not support this` }]));
+  if (!ref || !actions) {
+    await storeOutcome(rejected(receipt, [{ path: 'action', message: `${ref?.kind} does not support this` }]));
+    return;
+  }
 
   const [earlier, stored, clusterItem] = await table().getAll<[ValueItem, ResourceItem, ResourceItem]>([
     itemKeys.outcome(receipt.id),
@@ -75,5 +78,5 @@ export async function runAction(catalog: ActionCatalog, message: ActionMessage, 
         : rejected(receipt, [{ path: '', message: `the answer is over the limit of ${limits.resultBytes} bytes` }]),
     (error: unknown) => rejected(receipt, [{ path: '', message: messageOf(error) }]),
   );
-  return storeOutcome(outcome);
+  await storeOutcome(outcome);
 }

@@ -1,8 +1,9 @@
 // What a command does to the stored resource. Pure.
-import mergePatch from 'json-merge-patch';
 import type { ClusterSpec } from '../../api/cluster.ts';
+import { Stall } from '../../api/errors.ts';
 import { canonicalJson } from '../../api/hash.ts';
 import {
+  causeOf,
   CorruptItem,
   decodeAttribute,
   decodeManifest,
@@ -13,14 +14,16 @@ import {
 } from '../../api/items.ts';
 import { type ClusterView, clusterView } from '../../api/kind.ts';
 import { checkManifest } from '../../api/manifest.ts';
+import { patched as mergePatched } from '../../api/merge-patch.ts';
 import type { Problem } from '../../api/problems.ts';
 import { displayName, type Manifest, type Resource } from '../../api/resource.ts';
-import { accessProblems, admissionProblems } from '../../cluster/access.ts';
+import { accessProblems, admissionProblems, principalOf } from '../../cluster/access.ts';
 import { BLANK_INCARNATION } from '../status-writer.ts';
 import type { Request } from '../../api/request.ts';
 
 export interface Situation extends Request {
   sender: string;
+  fromAdminQueue: boolean;
   /** The live resource, if there is one. */
   item: ResourceItem | undefined;
   cluster: Resource<ClusterSpec> | undefined;
@@ -41,8 +44,7 @@ const reject = (path: string, message: string): Decision => ({ do: 'reject', pro
 
 export function decide(situation: Situation): Decision {
   const { command, kind, ref, item, cluster } = situation;
-  const isOrphaning = command.action === 'delete' && command.orphan === true;
-  if (!cluster && kind.kind !== 'Cluster' && !(isOrphaning && item))
+  if (!cluster && kind.kind !== 'Cluster' && !mayOrphanWithoutCluster(situation))
     return reject('cluster', `no Cluster "${ref.cluster}" is registered`);
 
   const view = cluster && clusterView(kind, ref.cluster, cluster.spec);
@@ -61,6 +63,12 @@ export function decide(situation: Situation): Decision {
       return reject('', `${error.message}; restore the item, or delete the resource with orphan`);
     throw error;
   }
+}
+
+/** The access rules went with the Cluster, so only an admin or whoever last changed the resource is known to be allowed. */
+function mayOrphanWithoutCluster({ command, item, sender, fromAdminQueue }: Situation): boolean {
+  if (command.action !== 'delete' || !command.orphan || !item) return false;
+  return fromAdminQueue || principalOf(causeOf(item).sender) === principalOf(sender);
 }
 
 function decideAction(situation: Situation, view: ClusterView<unknown> | undefined): Decision {
@@ -82,7 +90,7 @@ function decideAction(situation: Situation, view: ClusterView<unknown> | undefin
     case 'patch': {
       const base = item.deletedAt ? nextOf(item)?.manifest : decodeManifest(item);
       if (!base) return reject('name', `${displayName(ref)} is being deleted`);
-      const patched = checkManifest(kind, mergePatch.apply(base, command.patch) as Record<string, unknown>);
+      const patched = checkManifest(kind, mergePatched(base, command.patch) as Record<string, unknown>);
       if (patched.problems) return { do: 'reject', problems: patched.problems };
       const { name, namespace } = patched.value.metadata;
       if (name !== ref.name || namespace !== ref.namespace)
@@ -163,7 +171,7 @@ function forbiddenTo({ kind, ref, item, sender }: Situation, view: ClusterView<u
   try {
     return accessProblems(view, sender, ref, { namespaces: kind.reach?.(decodeManifest(item), view).namespaces });
   } catch (error) {
-    if (error instanceof CorruptItem) return [];
+    if (error instanceof CorruptItem || error instanceof Stall) return [];
     throw error;
   }
 }

@@ -1,10 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import type { ClusterSpec } from '../../api/cluster.ts';
 import { checkCommand, CommandId } from '../../api/command.ts';
+import { Stall } from '../../api/errors.ts';
 import type { Outcome } from '../../api/events.ts';
 import { hashOf } from '../../api/hash.ts';
 import {
-  CorruptItem,
   decodeResource,
   FORMAT,
   isLive,
@@ -15,14 +14,16 @@ import {
 } from '../../api/items.ts';
 import type { KindDefinition } from '../../api/kind.ts';
 import { retentionDays } from '../../api/limits.ts';
-import type { Problem } from '../../api/problems.ts';
-import { clusterRef, keyOf, type Resource } from '../../api/resource.ts';
+import type { Checked, Problem } from '../../api/problems.ts';
+import { clusterRef, keyOf } from '../../api/resource.ts';
 import { ACTION_FUNCTION } from '../../api/stack.ts';
-import { isRecord, timestamp } from '../../api/values.ts';
+import { isRecord, messageOf, timestamp } from '../../api/values.ts';
 import type { ActionMessage } from '../actions/message.ts';
 import { sendTo, table } from '../backend.ts';
-import { type Receipt, rejected, rememberUnchanged, storeOutcome } from '../outcomes.ts';
+import { claimId, type Receipt, rejected, rememberUnchanged, storeOutcome } from '../outcomes.ts';
 import { wake } from '../schedule.ts';
+import { decodeCluster } from '../stored-cluster.ts';
+import { logger } from '../telemetry.ts';
 import { type Decision, decide } from './decide.ts';
 import { openEnvelope } from '../../api/envelope.ts';
 import { problemsWithNeighbours } from './neighbours.ts';
@@ -53,12 +54,18 @@ export async function intake(kinds: readonly KindDefinition[], delivery: Deliver
 
   const command = opened.problems ? opened : checkCommand(opened.value);
   if (command.value) receipt.action = command.value.action;
-  const request = command.problems ? command : checkRequest(kinds, command.value, delivery.fromAdminQueue);
+  const request = command.problems
+    ? command
+    : orProblem<Checked<Request>>(
+        () => checkRequest(kinds, command.value, delivery.fromAdminQueue),
+        (problem) => ({ problems: [problem] }),
+      );
   if (request.problems) {
-    const earlier = await table().get<ValueItem>(itemKeys.outcome(id));
-    return earlier
-      ? answerRepeat(JSON.parse(earlier.value) as Outcome, receipt, delivery)
-      : storeOutcome(rejected(receipt, request.problems));
+    const taken = (await table().getAll<ValueItem[]>([itemKeys.outcome(id), itemKeys.claim(id)])).find(Boolean);
+    await (taken
+      ? answerRepeat(JSON.parse(taken.value) as Receipt, receipt, delivery)
+      : storeOutcome(rejected(receipt, request.problems)));
+    return;
   }
 
   for (let race = 0; race < MAX_RACES; race += 1) {
@@ -71,13 +78,19 @@ export async function intake(kinds: readonly KindDefinition[], delivery: Deliver
 async function carryOut(request: Request, receipt: Receipt, delivery: Delivery): Promise<boolean> {
   const { ref, kind } = request;
   const key = keyOf(ref);
-  const [earlier, stored, clusterItem] = await table().getAll<[ValueItem, ResourceItem, ResourceItem]>([
+  const [earlier, claim, stored, clusterItem] = await table().getAll<
+    [ValueItem, ValueItem, ResourceItem, ResourceItem]
+  >([
     itemKeys.outcome(receipt.id),
+    itemKeys.claim(receipt.id),
     itemKeys.resource(key),
     itemKeys.resource(keyOf(clusterRef(ref.cluster))),
   ]);
-  const done = async (work: Promise<void>) => work.then(() => true);
+  const done = async (work: Promise<unknown>) => work.then(() => true);
   if (earlier) return done(answerRepeat(JSON.parse(earlier.value) as Outcome, receipt, delivery));
+
+  const claimed = claim && (JSON.parse(claim.value) as Receipt);
+  if (claimed && claimed.digest !== receipt.digest) return done(answerRepeat(claimed, receipt, delivery));
 
   const unfinished = stored && (await finishLastCommand(kind, stored, receipt.id));
   if (unfinished?.id === receipt.id) return done(answerRepeat(unfinished, receipt, delivery));
@@ -86,6 +99,7 @@ async function carryOut(request: Request, receipt: Receipt, delivery: Delivery):
   const decision = await decideFully(request, receipt, delivery, item, clusterItem);
   if (decision.do === 'reject') return done(storeOutcome(rejected(receipt, decision.problems)));
   if (decision.do === 'ask' || ('preview' in request.command && request.command.preview)) {
+    await claimId(receipt);
     const manifest = decision.do === 'write' ? decision.manifest : undefined;
     return done(
       sendTo(ACTION_FUNCTION, ref.cluster, {
@@ -107,7 +121,11 @@ async function carryOut(request: Request, receipt: Receipt, delivery: Delivery):
   if (decision.do === 'write' && !after) return false;
   if (decision.do === 'nothing') await rememberUnchanged(key, outcome);
   else if (after) await wake(key, dueStepOf(kind, after));
-  return done(storeOutcome(outcome));
+  if (await storeOutcome(outcome)) return true;
+  // Another message group used this id at the same moment. This command has taken effect too, and must say so.
+  const winner = await table().get<ValueItem>(itemKeys.outcome(receipt.id));
+  const isOther = winner && (JSON.parse(winner.value) as Outcome).digest !== receipt.digest;
+  return isOther ? done(storeOutcome({ ...outcome, id: delivery.messageId })) : true;
 }
 
 async function decideFully(
@@ -124,22 +142,31 @@ async function decideFully(
       message: 'this command was dead-lettered and newer ones may have passed it; use "lullplane dlq redrive"',
     });
 
-  let cluster: Resource<ClusterSpec> | undefined;
-  try {
-    if (request.kind.kind !== 'Cluster' && isLive(clusterItem))
-      cluster = decodeResource(clusterItem) as Resource<ClusterSpec>;
-  } catch (error) {
-    if (error instanceof CorruptItem) return refuse({ path: 'cluster', message: error.message });
-    throw error;
-  }
   // From the message, not random, so that a repeated delivery names the same objects.
   const newUid = hashOf([request.ref, receipt.id, delivery.messageId], 32).replace(
     /(.{8})(.{4})(.{4})(.{4})/,
     '$1-$2-$3-$4-',
   );
-  const decision = decide({ ...request, sender: delivery.sender, item, cluster, newUid, time: receipt.time });
+  const decision = orProblem(() => {
+    const cluster =
+      request.kind.kind !== 'Cluster' && isLive(clusterItem)
+        ? decodeCluster(clusterItem, request.ref.cluster)
+        : undefined;
+    return decide({ ...request, ...delivery, item, cluster, newUid, time: receipt.time });
+  }, refuse);
   const problems = decision.do === 'write' ? await problemsWithNeighbours(request, item !== undefined) : [];
   return problems.length > 0 ? refuse(...problems) : decision;
+}
+
+/** Pure checks would throw the same way on every retry, and block the command's group meanwhile. */
+function orProblem<T>(work: () => T, refuse: (problem: Problem) => T): T {
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof Stall) return refuse({ path: 'cluster', message: error.message });
+    logger.error('cannot check a command', { error });
+    return refuse({ path: '', message: `the command cannot be checked: ${messageOf(error)}` });
+  }
 }
 
 /** An intake that died after writing the spec left a wake-up and an outcome undone. Returns that outcome. */
@@ -178,7 +205,7 @@ async function writeSpec(
 }
 
 /** A true repeat needs nothing. Another use of the id is rejected under its message id, as the id has its outcome. */
-async function answerRepeat(earlier: Outcome, receipt: Receipt, { messageId }: Delivery): Promise<void> {
+async function answerRepeat(earlier: Receipt, receipt: Receipt, { messageId }: Delivery): Promise<void> {
   if (earlier.digest === receipt.digest) return;
   await storeOutcome(
     rejected({ ...receipt, id: messageId }, [

@@ -1,6 +1,7 @@
 // A group's names, labels and order.
 import type { Manifest } from '../../api/resource.ts';
 import type { KubeObject, ObjectType } from '../../kube/types.ts';
+import { groupBy } from '../../api/values.ts';
 import type { Service, Settings, Spec } from './schema.ts';
 
 export const GROUP_LABEL = 'servicegroup-id';
@@ -86,7 +87,7 @@ export function inDependencyOrder<T extends { name: string; depends?: string[] }
 
 /** In dependency order. Sets that depend on each other are left out. */
 export function setsOf({ id, spec }: Group): MemberSet[] {
-  const sets = [...Map.groupBy(inDependencyOrder(spec.services), ({ groupId }) => groupId ?? id)];
+  const sets = [...groupBy(inDependencyOrder(spec.services), ({ groupId }) => groupId ?? id)];
   const setOf = new Map(spec.services.map(({ name, groupId }) => [name, groupId ?? id]));
   return inDependencyOrder(
     sets.map(([name, members]) => ({

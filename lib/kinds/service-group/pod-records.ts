@@ -1,6 +1,6 @@
 // What is kept of a pod, and of each run of its main container. Pure.
 import type { V1ContainerStatus, V1Pod } from '@kubernetes/client-node';
-import { secondsSince, timestamp, truncate } from '../../api/values.ts';
+import { groupBy, secondsSince, timestamp, truncate } from '../../api/values.ts';
 import { type Demand, demandOf } from '../../cluster/capacity.ts';
 import type { Live, Wire } from '../../kube/types.ts';
 import { READINESS } from './render/container.ts';
@@ -213,7 +213,7 @@ export function instanceEvents(before: Instance[], after: Instance[]): Trouble[]
   const was = new Map(before.map(({ id, state }) => [id, state]));
   // An instance that has yet to pass its first probe is no news.
   const changed = after.filter(({ id, state }) => state !== (was.get(id) ?? 'UnHealthy'));
-  return [...Map.groupBy(changed, ({ state }) => state)].map(([state, instances]) => ({
+  return [...groupBy(changed, ({ state }) => state)].map(([state, instances]) => ({
     reason: `Instance${state === 'Dead' ? 'Killed' : state}`,
     message: instances
       .map(

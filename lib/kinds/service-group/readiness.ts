@@ -1,6 +1,6 @@
 // From workloads and pods to each service's status. Pure.
 import type { V1DaemonSet, V1Deployment, V1Service, V1StatefulSet } from '@kubernetes/client-node';
-import { truncate } from '../../api/values.ts';
+import { groupBy, truncate } from '../../api/values.ts';
 import { type CustomResource, OPERATOR_TYPES } from '../../cluster/operators.ts';
 import { DaemonSets, Deployments, Services, StatefulSets } from '../../kube/builtin.ts';
 import type { Live, ObjectType } from '../../kube/types.ts';
@@ -159,7 +159,7 @@ export function serviceStatuses(
   find: Find,
   hints = new Map<string, Trouble>(),
 ): ServiceStatus[] {
-  const podsOf = Map.groupBy(pods, ({ service }) => service);
+  const podsOf = groupBy(pods, ({ service }) => service);
   const statuses = group.spec.services.map((service): ServiceStatus => {
     const own = podsOf.get(service.name) ?? [];
     const { done, failure, note, ...facts } = look(group, service, own, find);

@@ -4,6 +4,7 @@ import mergePatch from 'json-merge-patch';
 import * as z from 'zod';
 import { canonicalJson } from '../../api/hash.ts';
 import type { Live, ObjectType } from '../../kube/types.ts';
+import { groupBy } from '../../api/values.ts';
 import type { Group, Piece } from './group.ts';
 import { type Exposure, MESH_LEVELS, type MeshLevel, renderMesh, renderService } from './render/network.ts';
 import { Port } from './schema.ts';
@@ -49,7 +50,7 @@ export function shareOf({ metadata }: Piece['object']): Share | undefined {
 
 /** For each service name, the oldest group first. */
 export const sharesByApp = (shares: Share[]): Map<string, Share[]> =>
-  Map.groupBy(
+  groupBy(
     shares.toSorted((a, b) => (a.since + a.group < b.since + b.group ? -1 : 1)),
     ({ app }) => app,
   );

@@ -3,6 +3,7 @@ import type { ClusterView } from '../../api/kind.ts';
 import { DnsLabel } from '../../api/kubernetes.ts';
 import { type Problem, unknownName } from '../../api/problems.ts';
 import type { Manifest } from '../../api/resource.ts';
+import { groupBy } from '../../api/values.ts';
 import { type Group, groupOf, inDependencyOrder, setsOf, workloadName } from './group.ts';
 import { transportOf } from './render/container.ts';
 import { quotaRefusal } from './render/overcommit.ts';
@@ -230,7 +231,7 @@ function nameProblems(names: Generated[]): Problem[] {
 }
 
 function repeats(names: Generated[]): Problem[] {
-  return [...Map.groupBy(names, ([, noun, name]) => `${noun} "${name}"`)].flatMap(([what, same]) =>
+  return [...groupBy(names, ([, noun, name]) => `${noun} "${name}"`)].flatMap(([what, same]) =>
     same.slice(1).map(([path]) => ({ path, message: `the ${what} occurs twice` })),
   );
 }

@@ -64,6 +64,7 @@ scenario('a Cluster with resources is deleted only with orphan, and they then sa
 
   await world.untilGone(await world.tell('delete', cluster, { orphan: true }));
   await world.untilReason(job, 'ClusterNotFound');
+  expect((await world.command({ action: 'delete', ...job, orphan: true }, 'AROASTRANGER')).result).toBe('Rejected');
   await world.untilGone(await world.tell('delete', job, { orphan: true }));
 });
 

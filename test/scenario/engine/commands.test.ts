@@ -184,3 +184,55 @@ scenario('a command moved back from the dead-letter queue does not run under its
   expect((await world.client.outcome('old'))?.problems?.[0].message).toContain('dead-lettered');
   expect(await world.get(target)).toBeUndefined();
 });
+
+scenario('no key or character is special to a patch or a preview', async (world) => {
+  await world.apply(pullJob());
+  const labels = { prototype: 'a', constructor: 'b', hasOwnProperty: 'c', team: 'd' };
+  await world.patch(target, { metadata: { labels: { ...labels, absent: null } } });
+  expect((await world.get(target)).metadata.labels).toEqual(labels);
+  const manifest = pullJob({}, { annotations: { note: '\uFFFF' } });
+  expect((await world.command({ action: 'apply', manifest, preview: true })).result).toBe('Answered');
+});
+
+scenario('the id of a preview that is still running is taken', async (world) => {
+  const [, reuse] = await sendRaw(world, [apply('one', pullJob(), { preview: true }), apply('one')]);
+  expect([reuse.result, (await world.client.outcome('one'))?.result, await world.get(target)]).toEqual([
+    'Rejected',
+    'Answered',
+    undefined,
+  ]);
+});
+
+scenario('a phase from before a change that no step has carried out is not waited for', async (world) => {
+  await world.untilPhase(await world.apply(pullJob()), 'Succeeded');
+  const succeeded = () => world.client.wait(target, { for: { phase: 'Succeeded' }, timeoutMs: 0 });
+  world.clusterIsUp = false;
+  await world.untilReason(await world.patch(target, { spec: { images: ['other'] } }), 'ClusterUnreachable');
+  await expect(succeeded()).rejects.toThrow('timed out');
+  world.clusterIsUp = true;
+  await world.untilReady(target);
+  expect((await succeeded())?.status).not.toHaveProperty('phaseGeneration');
+});
+
+scenario(
+  "settings that this release cannot read reject what needs them, and block nobody's commands",
+  async (world) => {
+    const { table } = world.lambdas.database;
+    const key = { pk: 'test/Cluster//test', sk: 'resource' };
+    const manifest = JSON.parse((await table.get<any>(key)).manifest);
+    await table.update(key, {
+      set: {
+        manifest: JSON.stringify({ ...manifest, spec: { ...manifest.spec, settings: { Import: { novelty: 1 } } } }),
+      },
+    });
+    const anImport = {
+      kind: 'Import',
+      metadata: { name: 'orders' },
+      spec: { clusterName: 'shop', source: { uri: 's3://dumps/shop/' } },
+    };
+    expect(await sendRaw(world, [apply('import', anImport), apply('pull')])).toMatchObject([
+      { problems: [{ path: 'cluster', message: expect.stringContaining('settings.Import.novelty') }] },
+      { result: 'Accepted' },
+    ]);
+  },
+);

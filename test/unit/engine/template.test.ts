@@ -60,7 +60,7 @@ test('the table and the role that clusters trust outlive the stack, and a new st
     DeletionPolicy: 'Retain',
     Properties: { PointInTimeRecoverySpecification: { PointInTimeRecoveryEnabled: true } },
   });
-  expect(Resources.AccessRole.DeletionPolicy).toBe('Retain');
+  expect(Resources.AccessRole.DeletionPolicy).toBe('RetainExceptOnCreate');
   const existingTableStreamArn = 'arn:aws:dynamodb:us-east-1:123456789012:table/kept/stream/2026';
   const reattached = serverlessResources(stackOptions(kinds, { existingTableStreamArn, existingAccessRole: 'true' }));
   expect(Object.keys(reattached.Resources).filter((id) => id === 'Table' || id === 'AccessRole')).toEqual([]);

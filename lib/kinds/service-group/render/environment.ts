@@ -25,7 +25,7 @@ export const variablesOf = (env: Env = {}): V1EnvVar[] =>
 /** The user's come last, so that `$(POD_IP)` in them is expanded, and replace generated ones of the same name. */
 export function merged(generated: V1EnvVar[], env: Env = {}): V1EnvVar[] {
   const unique = new Map(generated.map((variable) => [variable.name, variable]));
-  return [...unique.values().filter(({ name }) => !Object.hasOwn(env, name)), ...variablesOf(env)];
+  return [...[...unique.values()].filter(({ name }) => !Object.hasOwn(env, name)), ...variablesOf(env)];
 }
 
 const portVariables = (prefix: string, { ports = [] }: Service): V1EnvVar[] =>

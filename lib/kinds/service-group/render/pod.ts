@@ -2,6 +2,7 @@ import type { V1Affinity, V1Container, V1PodSpec, V1VolumeMount } from '@kuberne
 import type { Wire } from '../../../kube/types.ts';
 import { type Group, groupLabels } from '../group.ts';
 import type { ExtraContainer, Service } from '../schema.ts';
+import { groupBy } from '../../../api/values.ts';
 import { shell } from './container.ts';
 import { variablesOf } from './environment.ts';
 import { resourcesOf } from './overcommit.ts';
@@ -34,7 +35,7 @@ const spreading = (app: string): Wire<V1Affinity> => ({
 /** Kubernetes keys these by address, so lines for one address are joined. */
 function hostAliases({ hosts = [] }: Service) {
   const lines = hosts.map((line) => line.trim().split(/\s+/));
-  return [...Map.groupBy(lines, ([ip = '']) => ip)].map(([ip, same]) => ({
+  return [...groupBy(lines, ([ip = '']) => ip)].map(([ip, same]) => ({
     ip,
     hostnames: same.flatMap((line) => line.slice(1)),
   }));
