@@ -28,8 +28,6 @@ provider:
 
 package:
   individually: true
-  excludeDevDependencies: false
-  patterns: ['!**']
 
 # Functions, queues and roles follow from the kinds' definitions: see infra/stack/.
 functions: ${file(./dist/stack.cjs):functions}

@@ -23,6 +23,7 @@ export interface Started {
 export class Processes {
   readonly directory: string;
   readonly #children = new Map<ChildProcess, Pick<Started, 'stop'>>();
+  readonly #janitors = new Map<string, ChildProcess>();
   #isDisposed = false;
 
   constructor(directory: string) {
@@ -63,16 +64,17 @@ export class Processes {
     };
   }
 
-  /** Removes the directory once this process is gone, whatever ends it, unless `dispose` has by then. */
-  removeDirectoryOnExit(): void {
+  /** Removes a directory once this process is gone, whatever ends it, unless `dispose` has by then. */
+  removeDirectoryOnExit(directory = this.directory): void {
     // The marker tells this directory from a successor of the same name.
     const marker = `.owner-${process.pid}`;
-    writeFileSync(join(this.directory, marker), '');
+    writeFileSync(join(directory, marker), '');
     const script = 'read -r _; sleep 1; [ -e "$1/$2" ] && rm -rf "$1"';
-    const janitor = spawn('sh', ['-c', script, 'sh', this.directory, marker], {
+    const janitor = spawn('sh', ['-c', script, 'sh', directory, marker], {
       stdio: ['pipe', 'ignore', 'ignore'],
       detached: true,
     });
+    this.#janitors.set(directory, janitor);
     janitor.unref();
     (janitor.stdin as unknown as { unref(): void }).unref();
   }
@@ -88,7 +90,10 @@ export class Processes {
   async dispose(): Promise<void> {
     this.#isDisposed = true;
     await this.stopAll();
-    rmSync(this.directory, { recursive: true, force: true, maxRetries: 3 });
+    for (const [directory, janitor] of this.#janitors) {
+      rmSync(directory, { recursive: true, force: true, maxRetries: 3 });
+      janitor.kill('SIGKILL');
+    }
   }
 
   async #stop(child: ChildProcess): Promise<void> {

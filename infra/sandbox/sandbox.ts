@@ -106,7 +106,7 @@ async function assemble(
 
   let simulated: Sandbox['simulated'];
   if (plane) {
-    const cluster = new SimulatedCluster(plane.kube, aws, join(options.directory, 'nodes'));
+    const cluster = new SimulatedCluster(plane, aws, join(options.directory, 'nodes'));
     const standIns = createStandIns(cluster);
     cluster.standIns.push(...Object.values(standIns));
     plane.network.cluster = cluster;

@@ -135,7 +135,7 @@ export function serverlessFunctions(options: StackOptions): Record<string, unkno
     plan.name,
     {
       handler: `dist/bundles/${plan.name}/index.handler`,
-      package: { patterns: [`dist/bundles/${plan.name}/**`] },
+      package: { artifact: `dist/artifacts/${plan.name}.zip` },
       // Not GetAtt, for which osls adds a DependsOn that cfn-lint calls redundant.
       role: sub(`\${${logicalId(plan.name, 'Role')}.Arn}`),
       timeout: plan.timeoutSeconds,

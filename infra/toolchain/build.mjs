@@ -1,14 +1,38 @@
 // Builds into dist/: a bundle for each function, the stack's definition for osls, and the sandbox's template.
 import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { copyFileSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  copyFileSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { build } from 'esbuild';
+import { zipSync } from 'fflate';
 import { ROOT } from './launch.mjs';
 import { exclusively, SetupError } from './programs.mjs';
 
 const DIST = join(ROOT, 'dist');
+
+/**
+ * KubeConfig imports the index of the whole generated client, megabytes that take seconds to parse, for two names.
+ * @type {import('esbuild').Plugin}
+ */
+const withoutGeneratedClient = {
+  name: 'without-generated-client',
+  setup(plugin) {
+    plugin.onLoad({ filter: /client-node.dist.gen.index\.js$/ }, () => ({
+      contents:
+        "export { createConfiguration } from './configuration.js'; export { ServerConfiguration } from './servers.js';",
+    }));
+  },
+};
 
 /** @param {string} entry @param {string} outdir */
 export const bundle = (entry, outdir) =>
@@ -28,13 +52,30 @@ export const bundle = (entry, outdir) =>
       js: "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);",
     },
     logLevel: 'error',
+    plugins: [withoutGeneratedClient],
   });
+
+/**
+ * Zipped here, as osls would search node_modules once for every function.
+ * @param {string} name
+ */
+function writeArtifact(name) {
+  const folder = `dist/bundles/${name}`;
+  const files = readdirSync(join(ROOT, folder)).map(
+    (file) => /** @type {const} */ ([`${folder}/${file}`, readFileSync(join(ROOT, folder, file))]),
+  );
+  mkdirSync(join(DIST, 'artifacts'), { recursive: true });
+  // Readable by Lambda's user, and dated alike so that unchanged code is not deployed again.
+  const options = { os: 3, attrs: 0o100644 << 16, mtime: '2020-01-01' };
+  writeFileSync(join(DIST, 'artifacts', `${name}.zip`), zipSync(Object.fromEntries(files), { ...options, level: 1 }));
+}
 
 export async function buildStack() {
   await whenChanged('functions', ['functions', 'lib', 'infra/toolchain/build.mjs', 'package.json'], async () => {
     rmSync(join(DIST, 'bundles'), { recursive: true, force: true });
     const names = readdirSync(join(ROOT, 'functions')).map((file) => basename(file, '.ts'));
     await Promise.all(names.map((name) => bundle(join(ROOT, 'functions', `${name}.ts`), join(DIST, 'bundles', name))));
+    names.forEach(writeArtifact);
   });
   // osls loads only CommonJS, on whichever Node.js runs it.
   await build({
@@ -43,7 +84,23 @@ export async function buildStack() {
     bundle: true,
     platform: 'node',
     logLevel: 'error',
+    plugins: [withoutGeneratedClient],
   });
+
+  /**
+   * Zipped here, as osls would search node_modules once for every function.
+   * @param {string} name
+   */
+  function writeArtifact(name) {
+    const folder = `dist/bundles/${name}`;
+    const files = readdirSync(join(ROOT, folder)).map(
+      (file) => /** @type {const} */ ([`${folder}/${file}`, readFileSync(join(ROOT, folder, file))]),
+    );
+    mkdirSync(join(DIST, 'artifacts'), { recursive: true });
+    // Readable by Lambda's user, and dated alike so that unchanged code is not deployed again.
+    const options = { os: 3, attrs: 0o100644 << 16, mtime: '2020-01-01' };
+    writeFileSync(join(DIST, 'artifacts', `${name}.zip`), zipSync(Object.fromEntries(files), { ...options, level: 1 }));
+  }
 }
 
 export async function buildSandbox() {

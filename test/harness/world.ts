@@ -93,7 +93,7 @@ export class World {
     this.lambdas.interceptors.push(({ service }) => (service === 'kube' && !this.clusterIsUp ? 'drop' : undefined));
     this.aws = emulatorSettings(plane.gateway.awsUrl, 'TESTER');
     this.client = this.clientAs('TESTER');
-    this.cluster = new SimulatedCluster(plane.kube, this.aws, join(plane.directory, 'nodes'));
+    this.cluster = new SimulatedCluster(plane, this.aws, join(plane.directory, 'nodes'));
     this.standIns = createStandIns(this.cluster);
     this.cluster.standIns.push(...Object.values(this.standIns));
     plane.network.cluster = this.cluster;

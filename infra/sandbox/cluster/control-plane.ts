@@ -7,6 +7,7 @@ import { ServiceAccounts } from '../../../lib/kube/builtin.ts';
 import { Connection } from '../../../lib/kube/connection.ts';
 import { Kube } from '../../../lib/kube/kube.ts';
 import { freePort, type Processes } from '../processes.ts';
+import { objectKeys } from './etcd.ts';
 
 export const ADMIN = 'admin';
 
@@ -18,6 +19,8 @@ export interface ControlPlane {
   kube: Kube;
   tokens: Record<string, string>;
   etcdUrl: string;
+  /** Up to this revision, etcd holds only what the API server makes for itself. */
+  bootRevision: number;
   kubeconfigFile: string;
 }
 
@@ -114,6 +117,8 @@ export async function startControlPlane(
   const tls = { cert: read('apiserver.crt'), key: read('apiserver.key') };
   const kubeconfigFile = write('kubeconfig', kubeconfigFor(server, tls.cert, adminToken));
 
+  const bootRevision = Math.max(...(await objectKeys(etcdUrl)).map(({ modRevision }) => modRevision));
+
   const component = { kubeconfig: kubeconfigFile, 'leader-elect': false, 'secure-port': 0 };
   const scheduler = {
     apiVersion: 'kubescheduler.config.k8s.io/v1',
@@ -139,7 +144,7 @@ export async function startControlPlane(
   await controllers.ready(
     async () => (await kube.get(ServiceAccounts, { namespace: 'default', name: 'default' })) !== undefined,
   );
-  return { server, tls, kube, tokens, etcdUrl, kubeconfigFile };
+  return { server, tls, kube, tokens, etcdUrl, bootRevision, kubeconfigFile };
 }
 
 const egressConfig = (udsName: string) =>

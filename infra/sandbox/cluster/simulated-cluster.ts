@@ -4,6 +4,8 @@ import type { AwsSettings } from '../../../lib/client/stack.ts';
 import { Nodes, Pods } from '../../../lib/kube/builtin.ts';
 import { hasStatus, type Kube, orAbsent } from '../../../lib/kube/kube.ts';
 import { type Live, type ObjectName, type ObjectType, pathOf } from '../../../lib/kube/types.ts';
+import type { ControlPlane } from './control-plane.ts';
+import { type EtcdKey, objectKeys, versionOfType } from './etcd.ts';
 import { isReady, simulatedAddress } from './nodes.ts';
 import { PodInputs } from './pod-inputs.ts';
 import { type Fault, type FaultRule, SimulatedPod } from './simulated-pod.ts';
@@ -27,20 +29,28 @@ export class SimulatedCluster implements ClusterAccess {
   readonly #root: string;
   readonly #pods = new Map<string, { simulated: SimulatedPod; reported: string }>();
   #readyNodes = new Set<string>();
-  #lists = new Map<string, Promise<Live[]>>();
+  readonly #etcdUrl: string;
+  readonly #lists = new Map<string, { version: string; items: Promise<Live[]> }>();
+  #keys: EtcdKey[] = [];
+  readonly #since: number;
   #revision = '';
 
-  constructor(kube: Kube, aws: AwsSettings, root: string) {
+  constructor({ kube, etcdUrl, bootRevision }: ControlPlane, aws: AwsSettings, root: string) {
     this.kube = kube;
     this.aws = aws;
     this.#root = root;
+    this.#etcdUrl = etcdUrl;
+    this.#since = bootRevision;
   }
 
   readonly list = async <T>(type: ObjectType<T>): Promise<Live<T>[]> => {
-    const key = pathOf(type);
-    const listed = this.#lists.get(key) ?? orAbsent(this.kube.list(type)).then((items) => items ?? []);
-    this.#lists.set(key, listed);
-    return listed as Promise<Live<T>[]>;
+    const [key, version] = [pathOf(type), versionOfType(this.#keys, type)];
+    if (this.#lists.get(key)?.version !== version) {
+      const items = orAbsent(this.kube.list(type)).then((found) => found ?? []);
+      this.#lists.set(key, { version, items });
+      items.catch(() => this.#lists.delete(key));
+    }
+    return this.#lists.get(key)?.items as Promise<Live<T>[]>;
   };
 
   /** etcd's revision, which moves with every write to the cluster. */
@@ -48,7 +58,9 @@ export class SimulatedCluster implements ClusterAccess {
     const { metadata } = await this.kube.json<{ metadata: { resourceVersion: string } }>({
       path: '/api/v1/podtemplates',
     });
-    if (metadata.resourceVersion !== this.#revision) this.#lists = new Map();
+    // One look at etcd tells which lists have changed, and spares asking for the others.
+    if (metadata.resourceVersion !== this.#revision)
+      this.#keys = await objectKeys(this.#etcdUrl, { min_mod_revision: this.#since });
     return (this.#revision = metadata.resourceVersion);
   }
 

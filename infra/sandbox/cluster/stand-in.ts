@@ -13,7 +13,7 @@ export type PodStatus = Wire<V1PodStatus>;
 /** The cluster as its admin sees it. */
 export interface ClusterAccess {
   kube: Kube;
-  /** Across namespaces; cached until anything in the cluster changes. Empty for a type that is not served. */
+  /** Across namespaces; cached until a tick finds the type changed. Empty for a type that is not served. */
   list: <T>(type: ObjectType<T>) => Promise<Live<T>[]>;
   /** For the emulator's S3, EC2 and EKS. */
   aws: AwsSettings;

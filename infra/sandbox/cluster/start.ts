@@ -1,7 +1,7 @@
 import { mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { Processes } from '../processes.ts';
+import type { Processes } from '../processes.ts';
 import { type ControlPlane, startControlPlane } from './control-plane.ts';
 import { ClusterNetwork } from './network.ts';
 import { installDefaultStorageClass } from './volumes.ts';
@@ -13,7 +13,7 @@ export async function startSimulatedControlPlane(
 ): Promise<ControlPlane & { network: ClusterNetwork }> {
   // A Unix socket's path holds about 100 bytes, too few for some sandbox directories.
   const socketDirectory = mkdtempSync(join(tmpdir(), 'lullplane-socket-'));
-  new Processes(socketDirectory).removeDirectoryOnExit();
+  processes.removeDirectoryOnExit(socketDirectory);
   const egressSocket = join(socketDirectory, 'egress');
   const network = new ClusterNetwork();
   await network.listen(egressSocket);
