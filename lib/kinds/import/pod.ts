@@ -19,7 +19,13 @@ const CONFINED = { allowPrivilegeEscalation: false, capabilities: { drop: ['ALL'
 
 /** Gives the pod's own network time to reach the database. If it never does, Lightning's error says more than ours. */
 export const renderProbeScript = (): string => `tries=0
-until nc -z -w 3 "$CLUSTER_NAME-tidb" "$SQL_PORT"; do
+# Some builds of busybox have no -z.
+if nc -h 2>&1 | grep -q -e -z; then
+  answers() { nc -z -w 3 "$@"; }
+else
+  answers() { nc -w 3 "$@" -e true; }
+fi
+until answers "$CLUSTER_NAME-tidb" "$SQL_PORT"; do
   tries=$((tries + 1))
   if [ "$tries" -ge 91 ]; then
     echo "$CLUSTER_NAME-tidb does not answer on port $SQL_PORT; starting all the same"

@@ -115,7 +115,7 @@ test('any text stays data in the TOML, and never reaches the pod spec', async ()
 });
 
 test('the probe passes its host on as one word, and gives up after 91 tries without failing', () => {
-  const script = `nc() { echo "nc <$4>"; return 1; }; sleep() { :; }\n${renderProbeScript()}`;
+  const script = `nc() { echo "nc <$4>"; echo -z; return 1; }; sleep() { :; }\n${renderProbeScript()}`;
   const { status, stdout } = spawnSync('sh', ['-c', script], {
     env: { PATH: process.env.PATH, CLUSTER_NAME: '$(echo a) b', SQL_PORT: '4000' },
     encoding: 'utf8',
