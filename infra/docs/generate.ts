@@ -40,9 +40,9 @@ export function generatedFiles(): Map<string, string> {
     $schema: 'http://json-schema.org/draft-07/schema#',
     title: 'Manifest',
     properties: { kind: { enum: kinds.map(({ kind }) => kind) } },
-    // oxlint-disable-next-line unicorn/no-thenable -- JSON Schema's own keyword.
     allOf: kinds.map(({ kind }) => ({
       if: { properties: { kind: { const: kind } }, required: ['kind'] },
+      // oxlint-disable-next-line unicorn/no-thenable -- JSON Schema's own keyword.
       then: { $ref: `${kind}.json` },
     })),
   };

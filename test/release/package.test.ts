@@ -70,7 +70,9 @@ test.each([
     await inProject(
       'npx tsc --strict --skipLibCheck --module nodenext --target es2022 --types node producer.ts typed.ts',
     );
-    onTestFinished(async () => void (await inProject('npx lullplane sandbox down --dir .')));
+    onTestFinished(async () => {
+      await inProject('npx lullplane sandbox down --dir .');
+    });
     await inProject('npx lullplane sandbox up --detach --dir .');
     expect(
       await inProject('eval "$(npx lullplane sandbox env --dir .)" && node --version && node producer.js'),

@@ -12,14 +12,10 @@ const caData = (world) => Buffer.from(world.plane.tls.cert).toString('base64');
 /** The tokens that reach the API server, as they come. */
 function watchTokens(world) {
   const tokens = new Set<string>();
-  world.lambdas.interceptors.push(
-    ({ service, headers }) =>
-      void (
-        service === 'kube' &&
-        !headers.authorization.includes('the-cluster-token') &&
-        tokens.add(headers.authorization.replace('Bearer ', ''))
-      ),
-  );
+  world.lambdas.interceptors.push(({ service, headers: { authorization } }) => {
+    if (service === 'kube' && !authorization.includes('the-cluster-token'))
+      tokens.add(authorization.replace('Bearer ', ''));
+  });
   return tokens;
 }
 
