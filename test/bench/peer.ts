@@ -15,7 +15,7 @@ export async function installPeer({ kube }, crdDirectory: string) {
   if (files.length === 0)
     throw new Error(`no CRDs in ${crdDirectory}; pass --peer-crds with config/crd/bases of Kruise's source`);
   for (const file of files) await installCrd(kube, readDocuments(readFileSync(file), file)[0].value as any);
-  await kube.apply(Namespaces, { metadata: { name: 'kruise-system' } });
+  for (const name of ['kruise-system', 'kruise-daemon-config']) await kube.apply(Namespaces, { metadata: { name } });
 }
 
 export async function startPeer(processes, { kube, kubeconfigFile }, binary: string, flags: string[]) {
