@@ -139,6 +139,8 @@ export async function startControlPlane(
       'kube-api-qps': 1000,
       'kube-api-burst': 1000,
       'service-account-private-key-file': signingKey,
+      // It creates this directory, by default under /usr.
+      'flex-volume-plugin-dir': join(processes.directory, 'volume-plugins'),
     }),
   ]);
   await controllers.ready(
