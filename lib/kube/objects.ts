@@ -3,6 +3,7 @@ import { Stall } from '../api/errors.ts';
 import { hashOf } from '../api/hash.ts';
 import { limits } from '../api/limits.ts';
 import { ADOPT_ANNOTATION, displayName, type Resource } from '../api/resource.ts';
+import { messageOf } from '../api/values.ts';
 import { type DeleteOptions, hasStatus, type Kube, orAbsent } from './kube.ts';
 import type { KubeObject, Live, ObjectName, ObjectType } from './types.ts';
 
@@ -67,7 +68,10 @@ export class Objects {
     const [violation] = this.#violations(rendered);
     if (violation) throw new Stall('PodPolicyViolation', `${nameOf(type, rendered)}: ${violation}`);
     const applied = await this.#write(type, object, known).catch((error: unknown) => {
-      throw hasStatus(error, 400, 422) ? new Stall('InvalidObject', error.message) : error;
+      // Apply answers a field that a CRD does not have with 500.
+      const isInvalid =
+        hasStatus(error, 400, 422) || (hasStatus(error, 500) && error.message.includes('typed patch object'));
+      throw isInvalid ? new Stall('InvalidObject', messageOf(error)) : error;
     });
     if (applied.action !== 'terminating') this.#remember(id, type, object, applied.live);
     return applied;

@@ -101,7 +101,7 @@ export async function timeToChildren(
 ): Promise<number> {
   const { resourceVersion } = (await plane.kube.json({ path: pathOf(Children), query: { limit: 1 } })).metadata;
   const { url, options } = await plane.kube.connection.address(
-    `${pathOf(Children)}?watch=true&timeoutSeconds=300&resourceVersion=${resourceVersion}`,
+    `${pathOf(Children)}?watch=true&timeoutSeconds=120&resourceVersion=${resourceVersion}`,
   );
   const headers = { ...options.headers, accept: 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1' };
   const response: any = await new Promise((resolve, reject) =>

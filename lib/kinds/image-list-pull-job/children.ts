@@ -27,6 +27,9 @@ export type Child = KubeObject & { spec: { image: string } };
 /** In the order of `spec.images`. */
 export function renderChildren({ metadata, spec }: Resource<Spec>, apiVersion: string): Child[] {
   const hash = templateHash(spec);
+  // Kruise 1.5 has no such field, and refuses it. Later releases of that API version default it to this.
+  const isImplied = apiVersion.endsWith('/v1alpha1') && spec.imagePullPolicy === 'IfNotPresent';
+  const imagePullPolicy = isImplied ? undefined : spec.imagePullPolicy;
   return spec.images.map((image) => ({
     apiVersion,
     kind: 'ImagePullJob',
@@ -35,7 +38,7 @@ export function renderChildren({ metadata, spec }: Resource<Spec>, apiVersion: s
       namespace: metadata.namespace,
       labels: { 'controller-revision-hash': hash },
     },
-    spec: { ...templateOf(spec), image, parallelism: spec.parallelism },
+    spec: { ...templateOf(spec), image, imagePullPolicy, parallelism: spec.parallelism },
   }));
 }
 

@@ -1,4 +1,5 @@
 import { expect } from 'vitest';
+import { schemalessCrd } from '../../../infra/sandbox/cluster/crds.ts';
 import { kubeError } from '../../harness/gateway.ts';
 import { hasSamples, sample, sampleFiles } from '../../harness/samples.ts';
 import { scenario } from '../../harness/scenario.ts';
@@ -160,3 +161,29 @@ scenario('deletion creates nothing, and waits for a child that a finalizer holds
   await world.kube.patch(Children, held.metadata, { metadata: { finalizers: null } });
   await world.untilGone(job);
 });
+
+/** As Kruise 1.5 has it: one version, and no imagePullPolicy. */
+function oldCrd() {
+  const crd = schemalessCrd('apps.kruise.io', ['v1alpha1'], 'ImagePullJob');
+  const anything = { 'x-kubernetes-preserve-unknown-fields': true };
+  const spec = {
+    type: 'object',
+    properties: { image: anything, parallelism: anything, pullPolicy: anything, completionPolicy: anything },
+  };
+  crd.spec.versions[0].schema = { openAPIV3Schema: { type: 'object', properties: { spec, status: anything } } };
+  return crd;
+}
+
+scenario(
+  'an old Kruise gets children that it accepts, or the job names the field that it lacks',
+  { crds: (standard) => [...standard, oldCrd()] },
+  async (world) => {
+    const job = await world.apply(pullJob());
+    expect((await world.untilReady(job)).status.childApiVersion).toBe('apps.kruise.io/v1alpha1');
+    const { status } = await world.untilReason(
+      await world.patch(job, { spec: { imagePullPolicy: 'Always' } }),
+      'InvalidObject',
+    );
+    expect(status.conditions[0].message).toContain('.spec.imagePullPolicy');
+  },
+);
