@@ -84,6 +84,8 @@ export function credentialFiles(
       AWS_SDK_LOAD_CONFIG: 'true',
       AWS_SHARED_CREDENTIALS_FILE: `${CREDENTIALS_DIRECTORY}/credentials`,
       AWS_CONFIG_FILE: `${CREDENTIALS_DIRECTORY}/config`,
+      // The SDK prefers a service account's token to these files. EKS leaves a variable that is already set.
+      ...(aws && { AWS_WEB_IDENTITY_TOKEN_FILE: '' }),
     },
   };
 }

@@ -48,6 +48,11 @@ export const dataImport = defineKind({
         { actions: ['iam:PassRole'], resources: [arn('iam', '', 'role/lullplane-node*')] },
         { actions: ['iam:GetRole', 'iam:ListAttachedRolePolicies'], resources: [arn('iam', '', 'role/*')] },
         { actions: ['ec2:DescribeSubnets'] },
+        // An account's first managed node group brings this role into being.
+        {
+          actions: ['iam:CreateServiceLinkedRole'],
+          resources: [arn('iam', '', 'role/aws-service-role/eks-nodegroup.amazonaws.com/*')],
+        },
       ],
       batchSize: 5,
     },
