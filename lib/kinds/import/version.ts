@@ -6,7 +6,7 @@ import { DEFAULT_IMAGE, type Settings, type Spec } from './schema.ts';
 const NEWEST_KNOWN = '8.5.0';
 const SINCE = {
   dataCharacterSet: '5.4.0',
-  keepCheckpointInPlace: '6.0.0',
+  keepCheckpointInPlace: '5.4.0',
   roleInUri: '6.3.0',
   compressedFiles: '6.5.0',
   conflictSection: '7.3.0',

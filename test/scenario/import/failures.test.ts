@@ -208,3 +208,33 @@ scenario('a retry whose checkpoint has gone imports nothing until it has said wh
   expect((await retried(world, target)).phase).toBe('Completed');
   expect(copiesIn(lightning)).toEqual(EACH_ONCE);
 });
+
+scenario('a checkpoint that goes after the retry was taken up is not replaced by an empty volume', async (world) => {
+  const lightning = Object.assign(await prepare(world), { secondsPerTask: 2 });
+  const password = { passwordSecretRef: { name: 'sql', key: 'password' } };
+  const target = await halfWay(world, importOf({ backend: 'tidb' }));
+  await world.kube.delete(Pods, (await podOf(world)).metadata);
+  await untilReleased(world, target);
+  lightning.faults = {};
+  await world.patch(target, { spec: { target: password } });
+  await world.untilReason(await world.tell('retry', target), 'WaitingForSecret');
+  await world.kube.delete(PersistentVolumeClaims, (await world.kube.list(PersistentVolumeClaims))[0].metadata);
+  await putSecret(world, 'sql', { password: 'hunter2' });
+
+  expect(await untilReleased(world, target)).toMatchObject({
+    reason: 'CheckpointLost',
+    message: expect.stringContaining('must be emptied first: shop.orders'),
+  });
+  expect(lightning.tasks).toHaveLength(1);
+  lightning.copies.delete('shop.orders');
+  expect((await retried(world, target)).phase).toBe('Completed');
+  expect(copiesIn(lightning)).toEqual(EACH_ONCE);
+  expect(await kindsLeft(world)).toEqual([]);
+});
+
+scenario('no resume by SQL is promised for a lost Lightning that removes its checkpoint on success', async (world) => {
+  await prepare(world);
+  const target = await halfWay(world, importOf({ backend: 'tidb', image: 'pingcap/tidb-lightning:v5.3.0' }));
+  await world.kube.delete(Pods, (await podOf(world)).metadata);
+  expect((await untilReleased(world, target)).message).toContain('must be emptied first: shop.orders');
+});

@@ -82,6 +82,20 @@ test('an old Lightning gets only keys that it knows, and its role in a profile',
 });
 
 test.each([
+  ['v5.3.0', undefined],
+  ['v5.4.0', 'origin'],
+])('after a success, Lightning %s keeps its checkpoint as %s', (tag, kept) => {
+  expect(render({ image: `lightning:${tag}` }).config.checkpoint['keep-after-success']).toBe(kept);
+});
+
+test("keys win over a service account's role, which stays in force without them", () => {
+  const envOf = (credentials) =>
+    render({ serviceAccountName: 'importer' }, { credentials }).Job.spec.template.spec.containers[0].env;
+  expect(envOf({ aws })).toContainEqual({ name: 'AWS_WEB_IDENTITY_TOKEN_FILE', value: '' });
+  expect(envOf({})).toEqual([]);
+});
+
+test.each([
   [{ image: 'registry:5000/lightning:v7.5.1@sha256:ab' }, '7.5.1'],
   [{ image: 'registry:5.3/lightning' }, '8.5.0'],
   [{ image: 'lightning:nightly' }, '8.5.0'],

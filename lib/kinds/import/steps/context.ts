@@ -1,5 +1,6 @@
 import { secondsSince, timestamp } from '../../../api/values.ts';
 import type { StepContext, StepResult, Surroundings } from '../../../engine/step.ts';
+import { PersistentVolumeClaims } from '../../../kube/builtin.ts';
 import type { dataImport } from '../definition.ts';
 import { formatSeconds } from '../display.ts';
 import { ending, underWay } from '../reports.ts';
@@ -20,6 +21,11 @@ export const pauseAfter = (seconds: number): number =>
 /** Time in which the cluster was unreachable or paused is held against nobody. */
 export const secondsWaited = ({ now, resumedAt }: Context, since: string): number =>
   Math.min(secondsSince(since, now), (now - resumedAt) / 1000);
+
+export async function hasVolume({ objects, resource }: Here): Promise<boolean> {
+  const claims = await objects.observe(PersistentVolumeClaims, resource.metadata.namespace);
+  return claims.some(({ metadata }) => !metadata.deletionTimestamp);
+}
 
 /** Ends an attempt that has no pod to tell of. */
 export async function fail(context: Context, status: Status, refusal: Refusal): Promise<Result> {

@@ -13,7 +13,7 @@ import { NODE_LABEL, NODE_TAINT } from '../pod.ts';
 import { underWay } from '../reports.ts';
 import type { NodePlace, Plan, Status } from '../status.ts';
 import { clusterProblems } from '../validate.ts';
-import { type Context, fail, type Result, wait } from './context.ts';
+import { type Context, fail, hasVolume, type Result, wait } from './context.ts';
 import { awaitDatabase, detectTls, lockOf } from './database.ts';
 import { nodeGroupAt } from './node-group.ts';
 import { readLedger } from './rows.ts';
@@ -46,6 +46,12 @@ export const createLightningResources = defineStep(dataImport, 'create-lightning
     };
   } catch (error) {
     return waitForSecret(context, resource.status, error);
+  }
+
+  // On a new volume Lightning would start again, into tables that the user was told to leave as they are.
+  if (resource.status.checkpoint && !(await hasVolume(context))) {
+    const cause = 'the checkpoint volume was deleted, so nothing was retried';
+    return fail(context, { ...resource.status, checkpoint: undefined }, { reason: 'CheckpointLost', cause });
   }
 
   const status: Status = { ...resource.status, plan };

@@ -6,7 +6,7 @@ import type { ObjectType } from '../../../kube/types.ts';
 import { dataImport } from '../definition.ts';
 import { ended, ending, retryAdvice, underWay } from '../reports.ts';
 import { isRetryDue, type Status } from '../status.ts';
-import { type Context, fail, pauseAfter, type Result, secondsWaited } from './context.ts';
+import { type Context, fail, hasVolume, pauseAfter, type Result, secondsWaited } from './context.ts';
 import { lockOf } from './database.ts';
 import { nodeGroupAt } from './node-group.ts';
 import { readLedger } from './rows.ts';
@@ -111,9 +111,8 @@ async function release(
   }
   if (others.length > 0) return { status, left: plural(others.length, 'object') };
 
-  const claims = keepsVolume ? await objects.observe(PersistentVolumeClaims, namespace) : [];
-  const hasVolume = claims.some(({ metadata }) => !metadata.deletionTimestamp);
-  return { status: { ...status, resourcesReleased: true, checkpoint: hasVolume ? checkpoint : undefined } };
+  const isKept = keepsVolume && (await hasVolume(context));
+  return { status: { ...status, resourcesReleased: true, checkpoint: isKept ? checkpoint : undefined } };
 }
 
 async function retry(context: Context, status: Status): Promise<Result> {

@@ -9,6 +9,7 @@ import { CONTAINER } from '../pod.ts';
 import { firstLine, type Verdict } from '../progress.ts';
 import { ending } from '../reports.ts';
 import type { Status } from '../status.ts';
+import { supports } from '../version.ts';
 import type { Context, Result } from './context.ts';
 import { readLedger, writeLedger } from './rows.ts';
 import { readRedactor } from './secrets.ts';
@@ -39,7 +40,9 @@ export async function stop(
   await writeLedger(details, ledger);
   const { image, version, backend, storage } = plan;
   const keptUntil = timestamp(now + cluster.settings.keepCheckpointSeconds * 1000);
-  const resumable = known?.resumable ?? !status.tables?.some(({ step }) => step === 'failed');
+  // It may have succeeded unseen and removed its checkpoint; only the local backend then refuses the filled tables.
+  const mayRepeat = backend === 'tidb' && !supports(version, 'keepCheckpointInPlace');
+  const resumable = known?.resumable ?? (!mayRepeat && !status.tables?.some(({ step }) => step === 'failed'));
   const checkpoint =
     phase === 'Failed' && plan.sortVolume === 'claim'
       ? { image, version, backend, storage, keptUntil, resumable }
