@@ -33,7 +33,8 @@ function assessMasters(resource: DmCluster, { components, membership }: Observed
     .map(({ name, memberID: id, alive: health, clientURLs: [clientURL = ''] }): [string, MasterMember] => {
       const was = before?.members[name]?.id === id ? before.members[name] : undefined;
       const lastTransitionTime = was?.health === health ? was.lastTransitionTime : time;
-      const pvcUID = health ? slotOf(name)?.claim?.uid : was?.pvcUID;
+      // Without a claim on record, a member could never count as lost, nor the cluster be founded again.
+      const pvcUID = (health ? undefined : was?.pvcUID) ?? slotOf(name)?.claim?.uid;
       return [name, { name, id, clientURL, health, lastTransitionTime, pvcUID }];
     });
   const nameless = masters
@@ -89,9 +90,12 @@ function assessComponent(
   const before = status[FIELD[component]];
   const size = spec[FIELD[component]]?.storageSize;
   const { replicas = 0, readyReplicas = 0, updatedReplicas = 0, currentRevision, updateRevision } = live?.status ?? {};
+  // A new template may be the cure, so a master that is down gets time to start with it before it loses its volume.
+  const isRevised = component === MASTER && updateRevision !== before?.statefulSet?.updateRevision;
+  const unbrokenSince = isRevised ? undefined : before?.syncedSince;
   return {
     synced,
-    syncedSince: synced ? (before?.syncedSince ?? time) : undefined,
+    syncedSince: synced ? (unbrokenSince ?? time) : undefined,
     phase: before?.phase ?? 'Normal',
     image: live?.spec?.template.spec?.containers.find(({ name }) => name === component)?.image,
     statefulSet: live && { replicas, readyReplicas, updatedReplicas, currentRevision, updateRevision },

@@ -44,7 +44,7 @@ const MasterMember = z.object({
   clientURL: z.string(),
   health: z.boolean(),
   lastTransitionTime: z.string(),
-  pvcUID: z.string().optional().describe('The claim on which it was last seen healthy.'),
+  pvcUID: z.string().optional().describe('The claim on which it was last seen healthy, or else first seen.'),
 });
 export type MasterMember = z.infer<typeof MasterMember>;
 

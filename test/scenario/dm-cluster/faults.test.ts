@@ -76,6 +76,7 @@ scenario('a bad image stops at the first master, costs no volume, and can be tak
   await changed(world, ref, { version: 'v8.5.0' });
   expect(await uids(world)).toEqual({ ...pods, [master(2)]: expect.any(String) });
   expect(await uids(world, PersistentVolumeClaims)).toEqual(claims);
+  expect(reasons(world, ref)).not.toContain('MasterMemberUnhealthy');
 
   await world.patch(ref, { spec: { version: 'v8.5.7', master: { maxFailoverCount: 0 } } });
   const heal = await crash(world, master(1));

@@ -224,6 +224,12 @@ table('failing over', [
     { want: 3, maxCount: 1, failures: failure(0, true, { pvcUID: 'gone' }) },
     { failed: ['0'] },
   ],
+  [
+    'spares a member that delete-slots holds, if it is off',
+    ['', '', '', 'down'],
+    { want: 3, maxCount: 0, holdScaleIn: true },
+    { replicas: 4, blocked: 'DMMasterUnhealthy' },
+  ],
   ['ignores a pod that never joined', ['', '', 'unlisted crashing'], {}, { failed: [] }],
   ['goes on while scaling is stuck', ['', 'down nopod', ''], { want: 2 }, { failed: ['1'] }],
   [

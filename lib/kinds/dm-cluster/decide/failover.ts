@@ -19,7 +19,12 @@ const NAMELESS_TIMEOUT_MS = 300_000;
 export type Failover = Decision & { failures: MasterFailures; notes: Note[] };
 
 /** One move at a time: finish the failover that was begun, else recover, else begin one. */
-export function failOverMasters(masters: Masters, failures: MasterFailures, policy: FailoverPolicy): Failover {
+export function failOverMasters(
+  masters: Masters,
+  failures: MasterFailures,
+  policy: FailoverPolicy,
+  holdScaleIn: boolean,
+): Failover {
   const unchanged: Failover = { actions: [], failures, notes: [] };
   const { slots, members } = masters;
   if (!members) return unchanged;
@@ -32,7 +37,7 @@ export function failOverMasters(masters: Masters, failures: MasterFailures, poli
     const message = 'every master is healthy again; the extra ones are removed';
     return { actions: [], failures: {}, notes: [{ reason: 'DMMasterRecovered', message }] };
   }
-  return { ...unchanged, ...(dropNameless(masters) ?? begin(masters, failures, policy)) };
+  return { ...unchanged, ...(dropNameless(masters) ?? begin(masters, failures, policy, holdScaleIn)) };
 }
 
 /** Whether the slot's volume holds the data of a member that was removed, which can never start again. */
@@ -51,7 +56,12 @@ export function discardVolume(slot: Slot): Action[] {
   ];
 }
 
-function begin(masters: Masters, failures: MasterFailures, policy: FailoverPolicy): Partial<Failover> {
+function begin(
+  masters: Masters,
+  failures: MasterFailures,
+  policy: FailoverPolicy,
+  holdScaleIn: boolean,
+): Partial<Failover> {
   const { slots, members = [], now } = masters;
   const down = slots.flatMap((slot) => {
     const member = memberAt(masters, slot);
@@ -66,7 +76,8 @@ function begin(masters: Masters, failures: MasterFailures, policy: FailoverPolic
 
   // A member beyond the spec needs no replacement, but while it is listed, none can join and fewer can leave.
   const surplus = replaceable.findLast(({ slot }) => slot.ordinal >= Math.max(1, policy.replicas));
-  if (surplus) return { actions: [{ do: 'removeMaster', ...surplus }] };
+  // While scale-in is held its pod stays, and would rejoin empty: that is a failover.
+  if (surplus && (!holdScaleIn || policy.maxCount > 0)) return { actions: [{ do: 'removeMaster', ...surplus }] };
   const hasRoom = (slot: Slot) =>
     slot.name in failures ? policy.maxCount > 0 : desiredMasters(0, failures) < policy.maxCount;
   const next = replaceable.find(({ slot }) => slot.ordinal < policy.replicas && hasRoom(slot));

@@ -33,7 +33,7 @@ export type MasterDecision = Failover & {
 export function decideMasters(masters: Masters, options: MasterOptions): MasterDecision {
   const { set, slots, members } = masters;
   const { bootstrapped, knownOrdinals, templateChanged } = options;
-  const failover = failOverMasters(masters, options.failures, options.policy);
+  const failover = failOverMasters(masters, options.failures, options.policy, options.holdScaleIn);
   const wanted = desiredMasters(options.policy.replicas, failover.failures);
   const desired = options.holdScaleIn ? Math.max(wanted, set.replicas) : wanted;
   const spent = (slot: Slot) => isSpent(masters, options.failures, slot);
