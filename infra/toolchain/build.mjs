@@ -74,8 +74,11 @@ export async function buildStack() {
   await whenChanged('functions', ['functions', 'lib', 'infra/toolchain/build.mjs', 'package.json'], async () => {
     rmSync(join(DIST, 'bundles'), { recursive: true, force: true });
     const names = readdirSync(join(ROOT, 'functions')).map((file) => basename(file, '.ts'));
-    await Promise.all(names.map((name) => bundle(join(ROOT, 'functions', `${name}.ts`), join(DIST, 'bundles', name))));
-    names.forEach(writeArtifact);
+    // In turn: side by side they take three times as long.
+    for (const name of names) {
+      await bundle(join(ROOT, 'functions', `${name}.ts`), join(DIST, 'bundles', name));
+      writeArtifact(name);
+    }
   });
   // osls loads only CommonJS, on whichever Node.js runs it.
   await build({

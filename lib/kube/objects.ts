@@ -56,6 +56,14 @@ export class Objects {
     return found;
   }
 
+  /** Like `observe`, for these objects alone. A list makes the server look at every object of the type in the namespace. */
+  async observeNamed<T>(type: ObjectType<T>, names: readonly ObjectName[]): Promise<Live<T>[]> {
+    const all = await attemptAll(names, (name) => this.#kube.get(type, name));
+    const found = all.filter((live): live is Live<T> => live !== undefined && this.owns(live));
+    for (const live of found) this.#observed.set(idOf(type, live.metadata), { type, live });
+    return found;
+  }
+
   /** Writes only if the rendered or the live object differs from our last apply. Stalls on a foreign object. */
   async apply<T>(type: ObjectType<T>, rendered: KubeObject): Promise<Applied<T>> {
     const id = idOf(type, rendered.metadata);

@@ -1,14 +1,17 @@
+import { conditionOf } from '../../../api/resource.ts';
 import { plural, timestamp } from '../../../api/values.ts';
 import { defineStep, reconciling, type StepContext, type StepResult } from '../../../engine/step.ts';
 import type { Objects } from '../../../kube/objects.ts';
 import type { ObjectType } from '../../../kube/types.ts';
-import { type Child, imagePullJobs, renderChildren, resultOf } from '../children.ts';
+import { type Child, type ImagePullJob, imagePullJobs, renderChildren, resultOf } from '../children.ts';
 import { imageListPullJob } from '../definition.ts';
 import { frozen, summarise, unfinished } from '../summary.ts';
 import { servedKruiseVersion, usesKruise } from './backend.ts';
 import { cleanUp } from './clean-up.ts';
 
 type Context = StepContext<typeof imageListPullJob>;
+
+const MAX_POLLED_BY_NAME = 20;
 
 export const diffPullJobs = defineStep(imageListPullJob, 'diff-pull-jobs', async (context) => {
   const { resource, objects, kube, now } = context;
@@ -33,13 +36,13 @@ export const diffPullJobs = defineStep(imageListPullJob, 'diff-pull-jobs', async
 
 async function syncChildren(context: Context, childApiVersion: string): Promise<StepResult<typeof imageListPullJob>> {
   const { resource, objects, now } = context;
-  const { metadata, spec, status } = resource;
+  const { spec, status } = resource;
   const type = imagePullJobs(childApiVersion);
-  const observed = await objects.observe(type, metadata.namespace);
+  const children = renderChildren(resource, childApiVersion);
+  const observed = await observeChildren(context, type, children);
   const living = new Map(
     observed.filter((child) => !child.metadata.deletionTimestamp).map((child) => [child.metadata.name, child]),
   );
-  const children = renderChildren(resource, childApiVersion);
 
   for (const child of children) objects.keep(type, child.metadata);
   const [creation] = await Promise.allSettled([applyInGrowingBatches(objects, type, children)]);
@@ -58,6 +61,24 @@ async function syncChildren(context: Context, childApiVersion: string): Promise<
   const summary = summarise(resource, results, now, { backend: 'kruise', childApiVersion, lastCreateTime });
   const failure = [creation, removal].find((attempt) => attempt.status === 'rejected');
   return failure ? unfinished(summary, failure.reason) : summary;
+}
+
+/** With many jobs in one namespace, each one's list would cost the server as much as all their children. */
+async function observeChildren(
+  { resource: { metadata, status }, objects }: Context,
+  type: ObjectType<ImagePullJob>,
+  children: Child[],
+) {
+  // Whatever a crashed first step left has the names that this one applies.
+  if (metadata.generation === 1 && status.observedGeneration === 0) return [];
+  // The step that reported this had nothing left to prune.
+  const isPolling =
+    status.observedGeneration === metadata.generation && conditionOf(status, 'Ready')?.reason === 'Pulling';
+  if (!isPolling || children.length > MAX_POLLED_BY_NAME) return objects.observe(type, metadata.namespace);
+  return objects.observeNamed(
+    type,
+    children.map((child) => child.metadata),
+  );
 }
 
 /** 1, 2, 4…, so that a refusal which would hit every child costs one request. Returns how many were created. */
