@@ -62,7 +62,7 @@ export interface ResourceItem extends ItemKey {
   applied?: string;
   statusRev?: string;
   sequence?: number;
-  /** When a step last got through after the cluster had been unreachable or paused. */
+  /** When a step last got through after an outage or a pause. */
   resumedAt?: string;
   transitions?: string;
   ttl?: number;

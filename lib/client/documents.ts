@@ -29,7 +29,8 @@ export function readDocuments(content: Uint8Array | string, file: string): Sourc
   return [...parseAllDocuments(text, { lineCounter, merge: true, prettyErrors: false, logLevel: 'error' })].flatMap(
     (document) => {
       const [error] = document.errors;
-      if (error) throw new FileError(`${at(error.pos[0])}: not valid YAML or JSON: ${error.message}`);
+      if (error)
+        throw new FileError(`${at(error.pos[0])}: not valid YAML or JSON: ${pastingHint(text) ?? error.message}`);
       const sourceOf = (value: unknown, base: string[]): SourceDocument[] => {
         if (value === null || value === undefined) return [];
         if (Array.isArray(value)) return value.flatMap((item, index) => sourceOf(item, [...base, String(index)]));
@@ -40,6 +41,12 @@ export function readDocuments(content: Uint8Array | string, file: string): Sourc
       return sourceOf(valueOf(document, at(document.contents?.range[0])), []);
     },
   );
+}
+
+/** What copying from a web page leaves behind is invisible, or obvious, but never what the parser complains of. */
+function pastingHint(text: string): string | undefined {
+  if (text.trimStart().startsWith('```')) return 'remove the Markdown fence (```) around it';
+  return /^\s*\u00A0|:\u00A0/m.test(text) ? 'it has no-break spaces where plain ones belong' : undefined;
 }
 
 function valueOf(document: Document, where: string): unknown {

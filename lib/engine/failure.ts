@@ -19,6 +19,11 @@ export interface Failure {
 
 const jittered = (seconds: number) => seconds * (0.5 + Math.random() / 2);
 
+function reasonOf(error: unknown): string {
+  if (hasStatus(error, 403)) return 'Forbidden';
+  return hasStatus(error, 429, 500) ? 'ApiServerFailing' : 'StepFailed';
+}
+
 /** What a step's error means for the resource, given the steps started since its last success. */
 export function failureOf(error: unknown, attempts: number): Failure {
   const message = messageOf(error);
@@ -34,9 +39,6 @@ export function failureOf(error: unknown, attempts: number): Failure {
   const health =
     error instanceof Stall
       ? stalled(error.reason, message)
-      : (attempts >= STALL_AFTER_ATTEMPTS ? stalled : reconciling)(
-          hasStatus(error, 403) ? 'Forbidden' : 'StepFailed',
-          message,
-        );
+      : (attempts >= STALL_AFTER_ATTEMPTS ? stalled : reconciling)(reasonOf(error), message);
   return { health, afterSeconds: backoff, interrupted: false };
 }

@@ -11,6 +11,7 @@ import {
   pendingStatus,
   type ResourceItem,
   salvageResource,
+  STALE_AFTER_SECONDS,
 } from '../api/items.ts';
 import type { KindDefinition } from '../api/kind.ts';
 import { check, formatProblem } from '../api/problems.ts';
@@ -35,7 +36,7 @@ const LEASE_MARGIN_MS = 30_000;
 const RESERVE_MS = 8_000;
 const DEFAULT_RESYNC_SECONDS = 300;
 const CRASH_LIMIT = 5;
-const INTERRUPTIONS = new Set(['ClusterUnreachable', 'ClusterPaused']);
+const INTERRUPTIONS = new Set(['ClusterUnreachable', 'ClusterPaused', 'ApiServerFailing']);
 
 interface Run {
   step: Step;
@@ -98,7 +99,8 @@ async function attempt(
   const { kind } = step;
   const clusterName = resource.metadata.cluster;
   const wasInterrupted = INTERRUPTIONS.has(conditionOf(resource.status, 'Ready')?.reason ?? '');
-  const resumedAt = wasInterrupted ? timestamp(Date.now()) : item.resumedAt;
+  const wasStale = Date.now() - (lease.overdueSince ?? lease.dueAt ?? Infinity) > STALE_AFTER_SECONDS * 1000;
+  const resumedAt = wasInterrupted || wasStale ? timestamp(Date.now()) : item.resumedAt;
   let objects: Objects | undefined;
   let observed: Report<KindDefinition> | undefined;
   const extras = () => {

@@ -60,7 +60,7 @@ export interface Surroundings<K extends KindDefinition> {
 }
 
 export interface StepContext<K extends KindDefinition> extends Surroundings<K> {
-  /** When work went on after the cluster was last unreachable or paused; else 0. Count deadlines from no earlier. */
+  /** When work went on after it was last held up (an outage on either side, or a pause); else 0. Count deadlines from no earlier. */
   resumedAt: number;
   /** Long work should stop and report before this reaches zero. */
   remainingMs(): number;

@@ -50,14 +50,19 @@ async function pollQueue({ FunctionName, EventSourceArn, BatchSize }: HostPlan['
   const QueueUrl = urlOf(EventSourceArn);
   const running = new Set<Promise<void>>();
   for (;;) {
+    // A long poll of the emulator's never notices that a message group was released, and spins meanwhile.
+    const holdsGroups = EventSourceArn.endsWith('.fifo') && running.size > 0;
     const receive = new ReceiveMessageCommand({
       QueueUrl,
       MaxNumberOfMessages: BatchSize,
-      WaitTimeSeconds: 20,
+      WaitTimeSeconds: holdsGroups ? 0 : 20,
       MessageSystemAttributeNames: ['All'],
     });
     const { Messages = [] } = await sqs.send(receive);
-    if (Messages.length === 0) continue;
+    if (Messages.length === 0) {
+      if (holdsGroups && running.size > 0) await Promise.race([...running, sleep(RETRY_MS)]);
+      continue;
+    }
     const work = invoke(FunctionName, { Records: Messages.map((message) => sqsRecord(EventSourceArn, message)) })
       .then(async (failed) => {
         const done = Messages.filter(({ MessageId = '' }) => failed && !failed.includes(MessageId));

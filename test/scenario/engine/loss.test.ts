@@ -1,6 +1,7 @@
 import { expect, vi } from 'vitest';
 import { itemKeys } from '../../../lib/api/items.ts';
 import { keyOf } from '../../../lib/api/resource.ts';
+import { kubeError } from '../../harness/gateway.ts';
 import { scenario } from '../../harness/scenario.ts';
 import { childrenOf, pullJob } from '../image-list-pull-job/fixtures.ts';
 
@@ -128,3 +129,30 @@ scenario('a step that dies every time ends up Stalled, and recovers when it stop
   world.lambdas.killer = undefined;
   await world.untilReady(job);
 });
+
+for (const [outage, interrupt] of [
+  ['Lullplane itself', async (world) => world.jump(700)],
+  [
+    'an API server that answers 500',
+    async (world) => {
+      world.lambdas.interceptors.push(({ service }) =>
+        service === 'kube' ? kubeError(500, 'etcd is down') : undefined,
+      );
+      await world.advance(60);
+      world.jump(200);
+      world.lambdas.interceptors.pop();
+    },
+  ],
+] as const) {
+  scenario(`a deadline starts again after an outage of ${outage}`, async (world) => {
+    world.standIns.pulls.stopped = true;
+    const job = await world.apply(
+      pullJob({ pullPolicy: { timeoutSeconds: 200 }, completionPolicy: { activeDeadlineSeconds: 200 } }),
+    );
+    await world.untilPhase(job, 'Running');
+    await interrupt(world);
+    await world.advance(150);
+    expect((await world.get(job)).status.phase).toBe('Running');
+    await world.untilReason(job, 'DeadlineExceeded', { seconds: 100 });
+  });
+}

@@ -105,6 +105,8 @@ test.each([
   ['an alias to its own parent', 'a: &a [*a]', 'job.yaml:1: its aliases expand to too much'],
   ['a repeated key', `${CLEAN}  parallelism: 3\n`, 'job.yaml:15: not valid YAML or JSON: Map keys must be unique'],
   ['a tab as indentation', 'spec:\n\timages: []', 'job.yaml:2: not valid YAML'],
+  ['a Markdown fence', `\`\`\`yaml\n${CLEAN}\`\`\``, 'remove the Markdown fence'],
+  ['a no-break space', CLEAN.replace(': ', ':\u00A0'), 'no-break spaces'],
   ['Latin-1', Buffer.from('a: 1\nb: café', 'latin1'), 'job.yaml:2: not valid UTF-8'],
   ['a huge file', Buffer.alloc(9_000_000, 32), 'over the limit'],
   ['bottomless nesting', '['.repeat(20_000), 'job.yaml:1'],
