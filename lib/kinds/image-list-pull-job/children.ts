@@ -66,7 +66,7 @@ export function resultOf(child: Child, live: ImagePullJob | undefined, overdue: 
   if (desired === 0)
     return { ...progress, failure: { ...about, reason: 'NoMatchingNodes', message: 'no node matches the selector' } };
   if (failed === 0) return progress;
-  const summary = `${failed} of ${desired} nodes failed${message ? `; ${message}` : ''}`;
+  const summary = `${failed} of ${desired} nodes failed${message?.includes('exceeds') ? `; ${message}` : ''}`;
   return {
     ...progress,
     failure: { ...about, reason: 'PullFailed', message: summary, failedNodes: failedNodes.slice(0, 10) },
