@@ -89,21 +89,6 @@ export async function buildStack() {
     logLevel: 'error',
     plugins: [withoutGeneratedClient],
   });
-
-  /**
-   * Zipped here, as osls would search node_modules once for every function.
-   * @param {string} name
-   */
-  function writeArtifact(name) {
-    const folder = `dist/bundles/${name}`;
-    const files = readdirSync(join(ROOT, folder)).map(
-      (file) => /** @type {const} */ ([`${folder}/${file}`, readFileSync(join(ROOT, folder, file))]),
-    );
-    mkdirSync(join(DIST, 'artifacts'), { recursive: true });
-    // Readable by Lambda's user, and dated alike so that unchanged code is not deployed again.
-    const options = { os: 3, attrs: 0o100644 << 16, mtime: '2020-01-01' };
-    writeFileSync(join(DIST, 'artifacts', `${name}.zip`), zipSync(Object.fromEntries(files), { ...options, level: 1 }));
-  }
 }
 
 export async function buildSandbox() {

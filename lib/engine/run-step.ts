@@ -164,7 +164,12 @@ async function attempt(
     if (error instanceof Superseded || error instanceof CorruptItem) throw error;
     const { health, afterSeconds, interrupted } = failureOf(error, lease.attempts ?? 1);
     log[interrupted ? 'info' : 'warn']('step failed', { reason: health.reason, error: health.message });
-    await writer.write({ ...(observed ?? reportOf(writer.status)), health }, extras(), { keepsPhase: !observed });
+    const stillHeldUp = INTERRUPTIONS.has(health.reason) && { resumedAt: item.resumedAt };
+    await writer.write(
+      { ...(observed ?? reportOf(writer.status)), health },
+      { ...extras(), ...stillHeldUp },
+      { keepsPhase: !observed },
+    );
     // The Cluster checks for itself, and then parks its other resources.
     if (error instanceof ClusterUnreachable && !(error instanceof Parked)) await wake(keyOf(clusterRef(clusterName)));
     return { step: nextStep(), afterSeconds, failed: !(error instanceof Parked) };

@@ -73,7 +73,12 @@ export class StatusWriter {
     });
     if (Buffer.byteLength(status) > limits.statusBytes)
       throw new Stall('StatusTooLarge', `the status is over ${limits.statusBytes} bytes`);
-    const isSame = status === this.#item.status && extras.applied === this.#item.applied && this.#actions.length === 0;
+    const { applied, resumedAt } = this.#item;
+    const isSame =
+      status === this.#item.status &&
+      extras.applied === applied &&
+      extras.resumedAt === resumedAt &&
+      this.#actions.length === 0;
     if (isSame && !intent) return;
 
     const after = JSON.parse(status) as CommonStatus;

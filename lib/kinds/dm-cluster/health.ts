@@ -61,8 +61,13 @@ export function healthOf(spec: Spec, { components, membership }: Observed, plan:
   if (wantedMasters === 0 && master.phase === 'Normal' && master.statefulSet.replicas === 0)
     return ready('ScaledToZero', 'no master runs; the last one keeps its volume');
   const founding = !plan.status.bootstrapped && 'waiting for the first master to found the cluster';
+  // No master can answer before it is granted its start.
+  const isJustStarting = founding && masters.actions.length > 0;
   if (!master.synced)
-    return reconciling('DMMasterUnhealthy', sentence(founding, masterProblem, masters.waiting, unanswered));
+    return reconciling(
+      'DMMasterUnhealthy',
+      sentence(founding, masterProblem, masters.waiting, !isJustStarting && unanswered),
+    );
   const listed = Object.values(master.members);
   const healthy = listed.filter(({ health }) => health).length;
   const total = listed.length + Object.keys(master.namelessMembers).length;

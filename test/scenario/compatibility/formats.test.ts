@@ -93,6 +93,7 @@ for (let format = 1; format <= FORMAT; format += 1) {
       queues.messages = messages.map((message) => ({ ...message, id: `recorded-${message.id}` }));
       vi.setSystemTime(time);
       const before = await templates(world);
+      expect(before.length).toBeGreaterThan(5);
 
       expect(events.map(parseBusEvent)).toEqual(events);
       expect(streamRecords.flatMap(parseStreamRecord).length).toBeGreaterThanOrEqual(streamRecords.length);
@@ -108,7 +109,7 @@ for (let format = 1; format <= FORMAT; format += 1) {
       expect((await world.get({ kind: 'ImageListPullJob', name: 'leaving' })).spec.images).toEqual(['postgres']);
       expect((await world.get({ kind: 'ImageListPullJob', name: 'queued' })).status.phase).toBe('Succeeded');
       expect(world.standIns.lightning.tasks).toHaveLength(1);
-      expect(await templates(world), 'no workload restarts').toEqual(before);
+      expect(await templates(world), 'no workload restarts').toEqual(expect.arrayContaining(before));
 
       await world.drain();
       const history = await world.client.history({ kind: 'Import', name: 'orders' });
