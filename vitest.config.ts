@@ -1,4 +1,5 @@
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
 const MINUTE = 60_000;
 
@@ -10,6 +11,14 @@ const INCLUDE: Record<string, string[]> = {
   test: ['test/{unit,scenario,e2e}/**/*.test.ts'],
 };
 
+/** The end-to-end files are short but slow, and would otherwise run last, on one worker. */
+class EndToEndFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]) {
+    const rank = ({ moduleId }: TestSpecification) => (moduleId.includes('/test/e2e/') ? 0 : 1);
+    return (await super.sort(files)).toSorted((a, b) => rank(a) - rank(b));
+  }
+}
+
 export default defineConfig(({ mode }) => ({
   test: {
     include: INCLUDE[mode],
@@ -17,6 +26,7 @@ export default defineConfig(({ mode }) => ({
     // Each worker starts one control plane, and keeps it for all its files.
     isolate: false,
     maxWorkers: 2,
+    sequence: { sequencer: EndToEndFirst },
     testTimeout: (mode === 'test' ? 4 : 20) * MINUTE,
     hookTimeout: 4 * MINUTE,
     env: { LULLPLANE_TEST_MODE: mode },

@@ -63,9 +63,8 @@ export function addSandboxCommands(program: Command): void {
     const { PATH = '', ...variables } = environment;
     for (const name of conflictingAwsVariables(process.env)) console.log(`unset ${name}`);
     for (const [name, value] of Object.entries(variables)) console.log(`export ${name}=${quote(value)}`);
-    console.log(
-      `export PATH=${quote([...new Set([PATH, process.env.PATH ?? ''].join(delimiter).split(delimiter))].join(delimiter))}`,
-    );
+    // The shell's own PATH, not this process's: the launcher may have put another Node.js on that.
+    console.log(`export PATH=${quote(PATH)}:"$PATH"`);
   });
 
   onRun<SandboxFlags>(command('down', 'stop a sandbox and remove its files'), async (_args, flags) => {

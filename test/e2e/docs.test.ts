@@ -21,11 +21,8 @@ beforeAll(async () => {
 afterAll(() => sandbox('down'));
 
 test.each(pages.toSorted())('the commands of %s work', async (page) => {
-  const { status, stdout, stderr } = await run('bash', [
-    '-euxo',
-    'pipefail',
-    '-c',
-    [exports, ...blocksOf(page)].join('\n'),
-  ]);
-  expect(status, `${stdout.slice(-1500)}\n${stderr.slice(-1500)}`).toBe(0);
+  const script = (...lines) => ['bash', '-euxo', 'pipefail', '-c', [exports, ...lines].join('\n')];
+  const { status, stdout, stderr } = await run('timeout', ['180', ...script(...blocksOf(page))]);
+  const left = status === 0 ? '' : (await run('env', script('kubectl describe pods,jobs,pvc -A'))).stdout;
+  expect(status, [stdout.slice(-1500), stderr.slice(-1500), left].join('\n')).toBe(0);
 });

@@ -10,7 +10,7 @@ import { isReady, simulatedAddress } from './nodes.ts';
 import { PodInputs } from './pod-inputs.ts';
 import { type Fault, type FaultRule, SimulatedPod } from './simulated-pod.ts';
 import type { ClusterAccess, Pod, StandIn } from './stand-in.ts';
-import { tickVolumes } from './volumes.ts';
+import { nudgeScheduler, tickVolumes } from './volumes.ts';
 
 let podsMade = 0;
 
@@ -68,6 +68,7 @@ export class SimulatedCluster implements ClusterAccess {
   async tick(): Promise<string> {
     const revision = await this.revision();
     await ignoringRaces(tickVolumes(this, this.#root));
+    await ignoringRaces(nudgeScheduler(this));
     await this.#tickPods();
     for (const standIn of this.standIns) await ignoringRaces(standIn.tick?.());
     return revision;

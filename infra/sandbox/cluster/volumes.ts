@@ -1,10 +1,11 @@
 // A storage provisioner. The real controller binds what it makes; each volume's data is a directory.
+import { randomUUID } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseQuantity } from '../../../lib/api/kubernetes.ts';
-import { PersistentVolumeClaims, PersistentVolumes, StorageClasses } from '../../../lib/kube/builtin.ts';
+import { PersistentVolumeClaims, PersistentVolumes, Pods, StorageClasses } from '../../../lib/kube/builtin.ts';
 import type { Kube } from '../../../lib/kube/kube.ts';
-import type { ClusterAccess } from './stand-in.ts';
+import type { ClusterAccess, Pod } from './stand-in.ts';
 
 const PROVISIONER = 'sandbox.lullplane.io';
 
@@ -55,4 +56,35 @@ export async function tickVolumes({ kube, list }: ClusterAccess, root: string): 
     rmSync(volumeDirectory(root, metadata.name), { recursive: true, force: true });
     await kube.delete(PersistentVolumes, metadata);
   }
+}
+
+const NUDGE_AFTER_MS = 1_000;
+let waitingSince: number | undefined;
+
+/**
+ * The scheduler can retry a pod before its cache has seen the claim bound (kubernetes/kubernetes#73216), and then waits
+ * five minutes for another event. A touched volume is such an event.
+ */
+export async function nudgeScheduler({ kube, list }: ClusterAccess): Promise<void> {
+  const [pods, claims] = await Promise.all([list(Pods), list(PersistentVolumeClaims)]);
+  const volumesOf = ({ metadata, spec }: Pod) =>
+    claims
+      .filter((claim) => claim.metadata.namespace === metadata.namespace)
+      .filter((claim) =>
+        spec?.volumes?.some((volume) => volume.persistentVolumeClaim?.claimName === claim.metadata.name),
+      )
+      .map((claim) => (claim.status?.phase === 'Bound' ? claim.spec?.volumeName : undefined));
+  const [name] =
+    pods
+      .filter(({ spec, status }) => !spec?.nodeName && /unbound/.test(status?.conditions?.[0]?.message ?? ''))
+      .map(volumesOf)
+      .find((names) => names.every(Boolean)) ?? [];
+  waitingSince = name ? (waitingSince ?? performance.now()) : undefined;
+  if (!name || performance.now() - (waitingSince ?? 0) < NUDGE_AFTER_MS) return;
+  waitingSince = undefined;
+  await kube.patch(
+    PersistentVolumes,
+    { name },
+    { metadata: { annotations: { [`${PROVISIONER}/nudge`]: randomUUID() } } },
+  );
 }
