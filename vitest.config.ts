@@ -11,11 +11,13 @@ const INCLUDE: Record<string, string[]> = {
   test: ['test/{unit,scenario,e2e}/**/*.test.ts'],
 };
 
+const isEndToEnd = ({ moduleId }: TestSpecification) => moduleId.includes('/test/e2e/');
+
 /** The end-to-end files are short but slow, and would otherwise run last, on one worker. */
 class EndToEndFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]) {
-    const rank = ({ moduleId }: TestSpecification) => (moduleId.includes('/test/e2e/') ? 0 : 1);
-    return (await super.sort(files)).toSorted((a, b) => rank(a) - rank(b));
+    const sorted = await super.sort(files);
+    return [...sorted.filter(isEndToEnd), ...sorted.filter((file) => !isEndToEnd(file))];
   }
 }
 
