@@ -58,7 +58,7 @@ export function admissionProblems(
   return [...(kind.scope === 'namespace' ? accessProblems(cluster, sender, ref, reach) : []), ...pods];
 }
 
-function allowsNamespace({ namespaces = ['*'] }: AccessRule, namespace: string): boolean {
+export function allowsNamespace({ namespaces = ['*'] }: AccessRule, namespace: string): boolean {
   return namespace.startsWith('kube-') ? namespaces.includes(namespace) : matchesAny(namespaces, namespace);
 }
 

@@ -170,7 +170,7 @@ export const Settings = z.strictObject({
   allowCustomPods: z
     .boolean()
     .default(false)
-    .describe("Under access rules, let an Import's own image or podPatch run with the Cluster's credentials."),
+    .describe("Under access rules, lend the Cluster's credentials even where a tenant's own pod could use them."),
   nodeGroup: NodeGroup.optional().describe('Gives each import a node of its own, on aws, eks, gcp and gke.'),
   sortVolume: z.enum(['claim', 'emptyDir']).default('claim').describe('An emptyDir keeps no checkpoint.'),
   maxStorage: Size.default('2Ti').describe('The largest sort volume that is worked out from a source.'),

@@ -2,6 +2,7 @@
 import type { Reach } from '../../api/kind.ts';
 import type { Problem } from '../../api/problems.ts';
 import type { Manifest } from '../../api/resource.ts';
+import { allowsNamespace } from '../../cluster/access.ts';
 import type { Spec } from './schema.ts';
 import { fieldPath, locationOf, parseSource } from './source.ts';
 import type { ImportCluster } from './status.ts';
@@ -58,6 +59,17 @@ export function trustProblems({ metadata, spec }: Manifest<Spec>, cluster: Impor
     if (lent && ref?.name === lent.name && (lent.namespace ?? namespace) === namespace)
       refuse(path, "names the Cluster's own credentials");
 
+  if (
+    lent &&
+    !spec.source.credentialsSecretRef &&
+    !settings.allowCustomPods &&
+    exposesCopy(cluster, lent.namespace ?? namespace, namespace)
+  )
+    refuse(
+      'spec.source.credentialsSecretRef',
+      `is needed, as other kinds' pods in ${namespace} could read the keys that ${cluster.name} lends; or limit that namespace's access rules to kinds: [Import]`,
+    );
+
   const lendsIdentity =
     lent ?? settings.serviceAccountName ?? settings.source.roleArn ?? settings.nodeGroup ?? settings.podPatch;
   if (lendsIdentity && !settings.allowCustomPods) {
@@ -70,4 +82,14 @@ export function trustProblems({ metadata, spec }: Manifest<Spec>, cluster: Impor
     for (const field of patched) refuse(`spec.podPatch.${field}`, `a pod changed here ${why}`);
   }
   return problems;
+}
+
+/** Any pod can mount Lightning's Secret, so keys are copied only where whoever can run one could have them anyway. */
+function exposesCopy({ spec: { access = [] } }: ImportCluster, from: string, to: string): boolean {
+  return access.some(
+    (rule) =>
+      (rule.kinds ?? ['*']).some((kind) => kind !== 'Import') &&
+      allowsNamespace(rule, to) &&
+      !allowsNamespace(rule, from),
+  );
 }

@@ -131,3 +131,32 @@ scenario(
     ]);
   },
 );
+
+scenario("the Cluster's keys are never lent to where a tenant's own pod could read them", tenancy, async (world) => {
+  const source = {
+    credentialsSecretRef: { name: 'keys', namespace: 'platform' },
+    sharedPrefixes: ['s3://dumps/{namespace}/'],
+  };
+  const refusalOf = async (spec, applied) => {
+    await world.command({ action: 'patch', kind: 'Cluster', name: 'test', patch: { spec } });
+    const { problems = [] } = await world.command({ action: 'apply', manifest: applied }, SHOP);
+    return problems.map(({ path, message }) => `${path}: ${message}`).join();
+  };
+  const borrowing = (more = {}) => anImport({ roleArn: undefined }, { dryRun: true, ...more });
+  const named = (name, more = {}) => ({ ...borrowing(more), metadata: { name, namespace: 'shop' } });
+
+  expect(await refusalOf({ settings: { Import: { source } } }, borrowing())).toMatch(
+    /other kinds' pods in shop could read/,
+  );
+  expect(await refusalOf({}, anImport({ credentialsSecretRef: { name: 'own' } }))).toBe('');
+
+  const importsOnly = { access: [{ ...access[0], kinds: ['Import'] }, { senders: ['AROAADMIN'] }, access[1]] };
+  expect(await refusalOf(importsOnly, named('plain'))).toBe('');
+  expect(await refusalOf({}, named('custom', { image: 'mine:v8.5.3' }))).toMatch(/^spec.image: .*allowCustomPods/);
+  expect(
+    await refusalOf({}, named('custom', { podPatch: { spec: { containers: [{ name: 'x', image: 'x' }] } } })),
+  ).toMatch(/^spec.podPatch.spec.containers: .*allowCustomPods/);
+
+  const trusting = { access, settings: { Import: { allowCustomPods: true } } };
+  expect(await refusalOf(trusting, named('custom', { image: 'mine:v8.5.3' }))).toBe('');
+});
