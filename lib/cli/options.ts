@@ -92,6 +92,13 @@ export function targetOf(args: string[], { namespace }: Flags): Target & { rest:
   return { kind: definition.kind, namespace, name, rest };
 }
 
+/** `KIND NAME...`, or `KIND/NAME...` as `get -o name` prints them. */
+export function targetsOf(args: string[], flags: Flags): Target[] {
+  if (args.every((arg) => arg.includes('/'))) return args.map((arg) => targetOf([arg], flags));
+  const first = targetOf(args, flags);
+  return [first.name, ...first.rest].map((name) => ({ ...first, name }));
+}
+
 /** kubectl's syntax: `a=b`, `a!=b`, `a`, `!a`, `a in (b,c)` and `a notin (b,c)`, separated by commas. */
 export function parseSelector(text: string): LabelSelector {
   const matchExpressions = text.split(/,(?![^(]*\))/).map((term) => {

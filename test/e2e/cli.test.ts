@@ -110,7 +110,10 @@ describe('with a sandbox', () => {
       stderr: expect.stringContaining('still has 1 resource'),
     });
 
-    expect((await lullplane('delete pull warm --wait')).stdout).toContain('is gone');
+    const names = (await lullplane('get pulls -o name')).stdout.trim();
+    expect((await lullplane(`delete import/absent ${names} --wait`)).stdout).toMatch(
+      /^import\/absent not found\n[^]*warm is gone/,
+    );
     await expect.poll(() => watch.output, SLOW).toMatch(/warm +Running[^]*warm +Deleted/);
     await expect
       .poll(async () => JSON.parse((await lullplane('history pull warm -o json')).stdout).at(-1).to, SLOW)

@@ -6,7 +6,17 @@ import { readDocuments } from '../../client/documents.ts';
 import { CommandRejected, LullplaneError } from '../../client/errors.ts';
 import { UsageError } from '../errors.ts';
 import { type FileFlags, readManifests } from '../files.ts';
-import { connect, fileOption, idOption, onRun, outputOption, parseCount, targetOf, timeoutOption } from '../options.ts';
+import {
+  connect,
+  fileOption,
+  idOption,
+  onRun,
+  outputOption,
+  parseCount,
+  targetOf,
+  targetsOf,
+  timeoutOption,
+} from '../options.ts';
 import { report, type WaitFlags } from '../outcomes.ts';
 import { getOrFail } from './reads.ts';
 
@@ -54,10 +64,10 @@ export function addChangeCommands(program: Command): void {
     .option('--orphan', 'forget them, and leave their objects in the cluster');
   onRun<WaitFlags & FileFlags & { orphan?: boolean }>(remove, async (args, flags) => {
     if (args.length > 0 === (flags.filename !== undefined)) throw new UsageError('name either KIND NAME or -f FILE');
-    const named = args.length > 0 ? targetOf(args, flags) : undefined;
-    const targets = named
-      ? [named.name, ...named.rest].map((name) => ({ ...named, name }))
-      : (await readManifests(flags)).map(({ defaulted: { kind, metadata } }) => ({ kind, ...metadata }));
+    const targets =
+      args.length > 0
+        ? targetsOf(args, flags)
+        : (await readManifests(flags)).map(({ defaulted: { kind, metadata } }) => ({ kind, ...metadata }));
     const client = await connect(flags);
     const idOf = (index: number) => (flags.id && targets.length > 1 ? `${flags.id}-${index + 1}` : flags.id);
     const outcomes = await client.execute(
