@@ -152,3 +152,6 @@ export function clusterView<K extends KindDefinition>(
     },
   };
 }
+
+/** A rule on Kubernetes' core API group. */
+export const core = (resources: string[], verbs: string[]): RbacRule => ({ apiGroups: [''], resources, verbs });

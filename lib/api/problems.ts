@@ -12,6 +12,10 @@ export type Checked<T> = { value: T; problems?: undefined } | { value?: undefine
 
 export const formatProblem = ({ path, message }: Problem): string => (path ? `${path}: ${message}` : message);
 
+export const when = (isWrong: unknown, path: string, message: string): Problem[] =>
+  isWrong ? [{ path, message }] : [];
+export const unless = (holds: unknown, path: string, message: string): Problem[] => when(!holds, path, message);
+
 export function unknownName(noun: string, name: string, known: readonly string[]): string {
   const shown = truncate(name, 80);
   const nearest = known.length > 0 ? closest(shown, known) : undefined;

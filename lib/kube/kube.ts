@@ -236,12 +236,14 @@ export interface DeleteOptions {
   gracePeriodSeconds?: number;
 }
 
-/** Turns 404 into `undefined`. */
-export async function orAbsent<T>(request: Promise<T>): Promise<T | undefined> {
-  try {
-    return await request;
-  } catch (error) {
-    if (hasStatus(error, 404)) return undefined;
-    throw error;
-  }
-}
+const undefinedOn =
+  (status: number) =>
+  <T>(request: Promise<T>): Promise<T | undefined> =>
+    request.catch((error: unknown) => {
+      if (hasStatus(error, status)) return undefined;
+      throw error;
+    });
+
+export const orAbsent = undefinedOn(404);
+/** For what needs a permission that a kind can do without. */
+export const unlessForbidden = undefinedOn(403);

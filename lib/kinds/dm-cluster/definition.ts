@@ -1,10 +1,9 @@
-import { defineKind, MANAGE, type RbacRule } from '../../api/kind.ts';
+import { core, defineKind, MANAGE, type RbacRule } from '../../api/kind.ts';
 import { columns, describe, progress } from './display.ts';
 import { Settings, Spec } from './schema.ts';
 import { Status } from './status.ts';
 import { reach, validate } from './validate.ts';
 
-const core = (resources: string[], verbs: string[]): RbacRule => ({ apiGroups: [''], resources, verbs });
 const ifPermitted = { clusterWide: true, optional: true };
 
 const LOOK: RbacRule[] = [

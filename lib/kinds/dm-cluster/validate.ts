@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import * as z from 'zod';
 import type { Reach } from '../../api/kind.ts';
 import { parseQuantity } from '../../api/kubernetes.ts';
-import type { Problem } from '../../api/problems.ts';
+import { type Problem, when } from '../../api/problems.ts';
 import type { Manifest } from '../../api/resource.ts';
 import { type Component, COMPONENTS, deleteSlotsKey, FIELD, MASTER, setName } from './names.ts';
 import type { Spec } from './schema.ts';
@@ -10,8 +10,6 @@ import type { DmCluster } from './status.ts';
 
 /** A pod's controller-revision-hash label is its StatefulSet's name and 11 characters, and holds 63. */
 const MAX_NAME_LENGTH = 63 - 11 - setName('', MASTER).length;
-
-const when = (isWrong: unknown, path: string, message: string): Problem[] => (isWrong ? [{ path, message }] : []);
 
 export function validate(manifest: Manifest<Spec>, previous?: DmCluster): Problem[] {
   const { name } = manifest.metadata;

@@ -1,4 +1,4 @@
-import { defineKind, type IamNeed, MANAGE, type RbacRule } from '../../api/kind.ts';
+import { core, defineKind, type IamNeed, MANAGE, type RbacRule } from '../../api/kind.ts';
 import { API_VERSION } from '../../api/resource.ts';
 import { columns, describe, progressText } from './display.ts';
 import { NODE_GROUP_PREFIX } from './plan.ts';
@@ -7,7 +7,6 @@ import { Status } from './status.ts';
 import { reachOf } from './trust.ts';
 import { validate } from './validate.ts';
 
-const core = (resources: string[], verbs: string[]): RbacRule => ({ apiGroups: [''], resources, verbs });
 const ownObjects = (verbs: string[]): RbacRule[] => [
   core(['persistentvolumeclaims', 'secrets', 'services'], verbs),
   { apiGroups: ['batch'], resources: ['jobs'], verbs },

@@ -1,6 +1,6 @@
 import { canonicalJson } from '../../api/hash.ts';
 import { parseQuantity } from '../../api/kubernetes.ts';
-import type { Problem } from '../../api/problems.ts';
+import { type Problem, unless } from '../../api/problems.ts';
 import type { Manifest } from '../../api/resource.ts';
 import { messageOf } from '../../api/values.ts';
 import { parseRule } from './filter.ts';
@@ -24,8 +24,6 @@ const MUTABLE_WHEN_STOPPED = [
   'tls',
   'target',
 ];
-
-const unless = (holds: unknown, path: string, message: string): Problem[] => (holds ? [] : [{ path, message }]);
 
 export function validate(
   manifest: Manifest<Spec>,

@@ -1,5 +1,5 @@
 // What each mode and operator demands, and the fields that it would otherwise silently ignore.
-import type { Problem } from '../../api/problems.ts';
+import { type Problem, when } from '../../api/problems.ts';
 import { type Group, inDependencyOrder, setsOf } from './group.ts';
 import type { Service, Spec } from './schema.ts';
 
@@ -37,8 +37,6 @@ const RULES: Record<Operator['name'], Rules> = {
     fields: ['image', 'cmd', 'env', 'ports', 'healthCheck', 'hosts', 'nodeSelectorTerms', 'enableServiceLinks'],
   },
 };
-
-const when = (isWrong: unknown, path: string, message: string): Problem[] => (isWrong ? [{ path, message }] : []);
 
 const eachService = ({ services }: Spec, check: (service: Service, path: string) => Problem[][]) =>
   services.flatMap((service, index) => check(service, `spec.services[${index}]`).flat());

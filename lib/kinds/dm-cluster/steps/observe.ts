@@ -9,7 +9,7 @@ import {
   StatefulSets,
   StorageClasses,
 } from '../../../kube/builtin.ts';
-import { hasStatus } from '../../../kube/kube.ts';
+import { unlessForbidden } from '../../../kube/kube.ts';
 import type { Live } from '../../../kube/types.ts';
 import { isSmaller } from '../decide/storage.ts';
 import type { Slot } from '../decide/types.ts';
@@ -122,8 +122,8 @@ export async function observe(here: Here, dmMaster: DmMaster): Promise<Observed>
     ),
   );
   const [volumes, classes] = await Promise.all([
-    ifPermitted(kube.list(PersistentVolumes, { labelSelector: selectorOf(volumeLabels(name, namespace)) })),
-    mustGrow ? ifPermitted(kube.list(StorageClasses)) : undefined,
+    unlessForbidden(kube.list(PersistentVolumes, { labelSelector: selectorOf(volumeLabels(name, namespace)) })),
+    mustGrow ? unlessForbidden(kube.list(StorageClasses)) : undefined,
   ]);
   return {
     ...found,
@@ -133,13 +133,4 @@ export async function observe(here: Here, dmMaster: DmMaster): Promise<Observed>
     expandableClasses:
       classes && new Set(classes.filter((each) => each.allowVolumeExpansion).map(({ metadata }) => metadata.name)),
   };
-}
-
-async function ifPermitted<T>(request: Promise<T>): Promise<T | undefined> {
-  try {
-    return await request;
-  } catch (error) {
-    if (hasStatus(error, 403)) return undefined;
-    throw error;
-  }
 }

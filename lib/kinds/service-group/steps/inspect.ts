@@ -3,7 +3,7 @@ import { hashOf } from '../../../api/hash.ts';
 import { type Condition, conditionOf } from '../../../api/resource.ts';
 import { chunks } from '../../../api/values.ts';
 import { Deployments, Events, Pods, Services, StatefulSets } from '../../../kube/builtin.ts';
-import type { Kube } from '../../../kube/kube.ts';
+import { type Kube, unlessForbidden } from '../../../kube/kube.ts';
 import type { ObjectType } from '../../../kube/types.ts';
 import { customOperator, type Group } from '../group.ts';
 import {
@@ -21,7 +21,7 @@ import {
 import { precheck, PRECHECK_DETAIL, refusalOf } from '../precheck.ts';
 import { podClassifier, serviceStatuses } from '../readiness.ts';
 import type { ServiceStatus, Status } from '../schema.ts';
-import { type Context, listNodeLabels, type Observation, podQuery, unlessForbidden } from './observe.ts';
+import { type Context, listNodeLabels, type Observation, podQuery } from './observe.ts';
 
 export type OwnCondition = Omit<Condition, 'lastTransitionTime'>;
 

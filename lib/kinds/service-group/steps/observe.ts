@@ -15,7 +15,7 @@ import {
   Services,
   StatefulSets,
 } from '../../../kube/builtin.ts';
-import { hasStatus, type Kube, type ListOptions } from '../../../kube/kube.ts';
+import { type Kube, type ListOptions, unlessForbidden } from '../../../kube/kube.ts';
 import type { Live, ObjectType } from '../../../kube/types.ts';
 import type { serviceGroup } from '../definition.ts';
 import { customOperator, type Group, groupLabels, groupOf, metadataOf, type Piece, piece } from '../group.ts';
@@ -44,13 +44,6 @@ export interface Observation {
   seen: Seen;
   ownNamespace: Live<V1Namespace> | undefined;
 }
-
-/** For what needs a permission that the kind can do without. */
-export const unlessForbidden = <T>(request: Promise<T>): Promise<T | undefined> =>
-  request.catch((error: unknown) => {
-    if (hasStatus(error, 403)) return undefined;
-    throw error;
-  });
 
 /** Lists everything that the group may own, and protects from pruning what must outlive its use. */
 export async function observe({ resource, cluster, objects }: Here): Promise<Observation> {

@@ -4,7 +4,7 @@ import { Stall } from '../../../api/errors.ts';
 import { displayName } from '../../../api/resource.ts';
 import { DestinationRules, PeerAuthentications } from '../../../cluster/operators.ts';
 import { DaemonSets, Deployments, Services } from '../../../kube/builtin.ts';
-import { type Kube, orAbsent } from '../../../kube/kube.ts';
+import { type Kube, orAbsent, unlessForbidden } from '../../../kube/kube.ts';
 import { OWNER_ANNOTATION, OWNER_LABEL } from '../../../kube/objects.ts';
 import type { Group, Piece } from '../group.ts';
 import {
@@ -16,7 +16,7 @@ import {
   sharesByApp,
   specPatch,
 } from '../sharing.ts';
-import { type Context, unlessForbidden } from './observe.ts';
+import type { Context } from './observe.ts';
 
 /** As the owner's name, it makes every group refuse to adopt the object for itself. */
 const SHARED_OWNER = { [OWNER_ANNOTATION]: 'the ServiceGroups of this namespace together' };
