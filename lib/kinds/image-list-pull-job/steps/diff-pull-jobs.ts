@@ -60,7 +60,11 @@ async function syncChildren(context: Context, childApiVersion: string): Promise<
   const results = children.map((child) => resultOf(child, living.get(child.metadata.name), now >= deadline));
   const summary = summarise(resource, results, now, { backend: 'kruise', childApiVersion, lastCreateTime });
   const failure = [creation, removal].find((attempt) => attempt.status === 'rejected');
-  return failure ? unfinished(summary, failure.reason) : summary;
+  if (failure) return unfinished(summary, failure.reason);
+  const { phase, next } = summary;
+  if (phase !== 'Running' || typeof next !== 'number') return summary;
+  // A poll reads every child, so this keeps a job to about one read a second.
+  return { ...summary, next: Math.max(next, Math.min(children.length, MAX_POLLED_BY_NAME)) };
 }
 
 /** With many jobs in one namespace, each one's list would cost the server as much as all their children. */
