@@ -62,6 +62,7 @@ const perMonth = async (world, counts) =>
   ((await meter(world, counts, () => world.advance(900))) * MONTH_SECONDS) / 900;
 const settled = (manifest) =>
   inWorld({}, async (world) => {
+    await world.standIns.operators.seed();
     await world.untilReady(await world.apply(manifest));
     await world.advance(310);
     return perMonth(world, isWork);

@@ -20,9 +20,16 @@ beforeAll(async () => {
 });
 afterAll(() => sandbox('down'));
 
-test.each(pages.toSorted())('the commands of %s work', async (page) => {
+async function runPage(page) {
   const script = (...lines) => ['bash', '-euxo', 'pipefail', '-c', [exports, ...lines].join('\n')];
   const { status, stdout, stderr } = await run('timeout', ['180', ...script(...blocksOf(page))]);
   const left = status === 0 ? '' : (await run('env', script('kubectl describe pods,jobs,pvc -A'))).stdout;
   expect(status, [stdout.slice(-1500), stderr.slice(-1500), left].join('\n')).toBe(0);
-});
+}
+
+// Each kind's page has resources of its own, whose names the other pages use again.
+const { ofKinds = [], others = [] } = Object.groupBy(pages.toSorted(), (page) =>
+  page.includes('/kinds/') ? 'ofKinds' : 'others',
+);
+test.each(others)('the commands of %s work', runPage);
+test.concurrent.each(ofKinds)('the commands of %s work', runPage);

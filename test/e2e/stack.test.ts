@@ -32,7 +32,9 @@ afterAll(() => sandbox.stop());
 
 const example = (name): any => readDocuments(readFileSync(`examples/manifests/${name}.yaml`), name)[0].value;
 
-test('a command from the plain AWS SDK works; the stream, through the documented filter, and the bus show each transition', async () => {
+test.concurrent('a command from the plain AWS SDK works; the stream, through the documented filter, and the bus show each transition', async ({
+  expect,
+}) => {
   const { outputs } = sandbox.client;
   const events = new EventBridgeClient(sandbox.aws);
   const { QueueUrl } = await sqs.send(new CreateQueueCommand({ QueueName: 'follower' }));
@@ -88,7 +90,7 @@ test('a command from the plain AWS SDK works; the stream, through the documented
   await expect.poll(receive, SLOW).toEqual([1, 2, 3, 'Accepted']);
 });
 
-test('the example schedule fires, and names its run by the date', async () => {
+test.concurrent('the example schedule fires, and names its run by the date', async ({ expect }) => {
   const runs = () => sandbox.client.list({ selector: { matchLabels: { 'lullplane.io/schedule': 'pre-pull' } } });
   await expect.poll(runs, SLOW).toMatchObject([
     {
@@ -98,7 +100,7 @@ test('the example schedule fires, and names its run by the date', async () => {
   ]);
 });
 
-test('the example producers each run an import, in TypeScript and in Python', async () => {
+test.concurrent('the example producers each run an import, in TypeScript and in Python', async () => {
   const env = sandbox.environment;
   const [typescript, python] = await Promise.all([
     succeed('node', ['--conditions=lullplane-source', 'examples/producer.ts'], { env }),
@@ -108,7 +110,7 @@ test('the example producers each run an import, in TypeScript and in Python', as
   expect(python).toBe('orders-from-python: Accepted\norders-from-python: Completed\n');
 });
 
-test('redrive resends a dead command under a new id, and holds one that a newer command has passed', async () => {
+test.concurrent('redrive resends a dead command under a new id, and holds one that a newer command has passed', async () => {
   const { client } = sandbox;
   const bury = (id, manifest) =>
     sqs.send(

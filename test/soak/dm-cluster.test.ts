@@ -1,5 +1,6 @@
 import { expect } from 'vitest';
 import { Pods } from '../../lib/kube/builtin.ts';
+import { runApart } from '../harness/apart.ts';
 import { startChaos } from '../harness/chaos.ts';
 import { scenario } from '../harness/scenario.ts';
 import { SEED, seededRandom, SOAK_SECONDS } from '../harness/soak.ts';
@@ -13,12 +14,17 @@ async function costOfAMinute(world) {
   return world.lambdas.calls.filter(({ service, caller }) => service === 'kube' && caller === 'sync-dm-status').length;
 }
 
-scenario('seven masters and 128 workers start, upgrade, and then cost seven reads a minute', async (world) => {
-  const ref = await started(world, { master: { replicas: 7 }, worker: { replicas: 128 } }, { name: 'n'.repeat(42) });
-  const status = await changed(world, ref, { master: { version: 'v8.5.7' } });
-  expect([status.master.statefulSet.updatedReplicas, Object.keys(status.worker.members).length]).toEqual([7, 128]);
-  expect(await costOfAMinute(world)).toBe(7);
-});
+scenario(
+  '15 masters and 128 workers start, upgrade, fit in memory, and then cost seven reads a minute',
+  async (world) => {
+    const checkMemory = runApart(world, ['sync-dm-status', 'sync-dm-members']);
+    const ref = await started(world, { master: { replicas: 15 }, worker: { replicas: 128 } }, { name: 'n'.repeat(42) });
+    const status = await changed(world, ref, { master: { version: 'v8.5.7' } });
+    expect([status.master.statefulSet.updatedReplicas, Object.keys(status.worker.members).length]).toEqual([15, 128]);
+    expect(await costOfAMinute(world)).toBe(7);
+    checkMemory();
+  },
+);
 
 scenario('twenty clusters in one namespace each found once', async (world) => {
   const refs: any[] = [];

@@ -2,6 +2,7 @@ import { expect } from 'vitest';
 import { putSqlService } from '../../infra/sandbox/stand-ins/import/seed.ts';
 import { jsonBytes } from '../../lib/api/values.ts';
 import { dataImport } from '../../lib/kinds/import/definition.ts';
+import { MAX_TABLES } from '../../lib/kinds/import/survey.ts';
 import { runApart } from '../harness/apart.ts';
 import { scenario } from '../harness/scenario.ts';
 import { importOf, serveListing, untilReleased } from '../scenario/import/fixtures.ts';
@@ -55,6 +56,17 @@ scenario(
     });
 
     checkMemory();
+    console.log(`largest write: ${largestItem} bytes`);
     expect(largestItem).toBeLessThan(ITEM_BYTES);
   },
 );
+
+scenario('an import of the most tables allowed fits in memory', async (world) => {
+  const checkMemory = runApart(world, Object.keys(dataImport.steps));
+  const tables = MAX_TABLES - 1;
+  serveListing(world, { tables, filesPerTable: 1 });
+  await putSqlService(world.kube, 'wide');
+  const target = await world.apply(importOf({ clusterName: 'wide' }));
+  expect(await untilReleased(world, target)).toMatchObject({ phase: 'Completed', progress: { tablesDone: tables } });
+  checkMemory();
+});
