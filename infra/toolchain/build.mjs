@@ -34,8 +34,34 @@ const withoutGeneratedClient = {
   },
 };
 
+/**
+ * Imports that load far more than is used, and together double a step's start-up.
+ * @type {import('esbuild').Plugin}
+ */
+const withoutUnusedImports = {
+  name: 'without-unused-imports',
+  setup(plugin) {
+    /** @param {RegExp} filter @param {RegExp} statement @param {string} replacement */
+    const rewrite = (filter, statement, replacement) =>
+      plugin.onLoad({ filter }, ({ path }) => ({
+        contents: readFileSync(path, 'utf8').replace(statement, replacement),
+      }));
+    // Only the generated client's requests use undici.
+    rewrite(/client-node.dist.*(config|isomorphic-fetch)\.js$/, /^import .* from 'undici';$/m, '');
+    // Importing node:http evaluates its lazy exports, and so Node's own undici. Requiring it does not.
+    plugin.onResolve({ filter: /^(node:)?http$/ }, ({ namespace }) =>
+      namespace === 'required' ? { path: 'node:http', external: true } : { path: 'http', namespace: 'required' },
+    );
+    plugin.onLoad({ filter: /./, namespace: 'required' }, () => ({
+      contents: "module.exports = require('node:http');",
+    }));
+    // In this form, all of zod is kept, with every locale.
+    rewrite(/powertools.parser.lib.esm.helpers.index\.js$/, /^import \{ z \}/m, 'import * as z');
+  },
+};
+
 /** @param {string} entry @param {string} outdir */
-export const bundle = (entry, outdir) =>
+export const bundle = (entry, outdir, { trimmed = true } = {}) =>
   build({
     entryPoints: { index: entry },
     outdir,
@@ -52,7 +78,7 @@ export const bundle = (entry, outdir) =>
       js: "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);",
     },
     logLevel: 'error',
-    plugins: [withoutGeneratedClient],
+    plugins: [withoutGeneratedClient, ...(trimmed ? [withoutUnusedImports] : [])],
   });
 
 /**

@@ -1,5 +1,6 @@
 import { closest, distance } from 'fastest-levenshtein';
 import * as z from 'zod';
+import { toDotPath } from 'zod/v4/core';
 import { truncate } from './values.ts';
 
 export const Problem = z.object({
@@ -51,7 +52,7 @@ function problemsOf(issue: z.core.$ZodIssue, parent: PropertyKey[]): Problem[] {
   if (issue.code === 'unrecognized_keys') {
     const known = issue.message.split(',').filter(Boolean);
     return issue.keys.map((key) => ({
-      path: z.core.toDotPath([...path, key]),
+      path: toDotPath([...path, key]),
       message: unknownName('field', key, known),
     }));
   }
@@ -61,5 +62,5 @@ function problemsOf(issue: z.core.$ZodIssue, parent: PropertyKey[]): Problem[] {
     const meant = issue.errors.find((issues) => !issues.some((i) => i.code === 'invalid_type' && i.path.length === 0));
     if (meant) return meant.flatMap((inner) => problemsOf(inner, path));
   }
-  return [{ path: z.core.toDotPath(path), message: issue.message.replace(/^Invalid input: /, '') }];
+  return [{ path: toDotPath(path), message: issue.message.replace(/^Invalid input: /, '') }];
 }

@@ -49,20 +49,21 @@ export async function compareStartUp() {
   for (const name of readdirSync(join(ROOT, 'dist/bundles'))) {
     const entry = join(ROOT, 'dist', 'libraries-only.mjs');
     writeFileSync(entry, librariesOf(join(ROOT, 'functions', `${name}.ts`)));
-    await bundle(entry, join(ROOT, 'dist', 'libraries-only'));
-    const runs = Array.from({ length: RUNS }, () =>
-      [join(ROOT, 'dist/bundles', name), join(ROOT, 'dist/libraries-only')].map((folder) =>
-        load(join(folder, 'index.mjs')),
-      ),
+    const folders = [`bundles/${name}`, 'libraries-only', 'libraries-trimmed'].map((folder) =>
+      join(ROOT, 'dist', folder),
     );
-    const [ours, floor] = [0, 1].map((arm) => median(runs.map((run) => run[arm].ms)));
+    await bundle(entry, folders[1], { trimmed: false });
+    await bundle(entry, folders[2]);
+    const runs = Array.from({ length: RUNS }, () => folders.map((folder) => load(join(folder, 'index.mjs'))));
+    const [ours, ...floors] = folders.map((_, arm) => median(runs.map((run) => run[arm].ms)));
     rows.push([
       name,
       `${ours.toFixed(0)} ms`,
-      `${floor.toFixed(0)} ms`,
-      (ours / floor).toFixed(2),
+      ...floors.flatMap((floor) => [`${floor.toFixed(0)} ms`, (ours / floor).toFixed(2)]),
       `${runs[0][0].megabytes.toFixed(0)} MB`,
     ]);
   }
-  console.log(`\nStart-up\n${formatTable(['FUNCTION', 'LOAD', 'LIBRARIES ALONE', 'RATIO', 'RESIDENT'], rows)}`);
+  console.log(
+    `\nStart-up\n${formatTable(['FUNCTION', 'LOAD', 'LIBRARIES ALONE', 'RATIO', 'TRIMMED LIKE OURS', 'RATIO', 'RESIDENT'], rows)}`,
+  );
 }

@@ -1,6 +1,6 @@
 import microdiff from 'microdiff';
 import pMap from 'p-map';
-import * as z from 'zod';
+import { toDotPath } from 'zod/v4/core';
 import type { Change, FieldChange } from '../../api/answers.ts';
 import { pendingStatus } from '../../api/items.ts';
 import type { KindDefinition } from '../../api/kind.ts';
@@ -101,7 +101,7 @@ function comparable({ metadata: { labels, annotations }, status: _status, ...con
 function fieldChanges(before: object, after: object): FieldChange[] {
   const plain = (value: object) => JSON.parse(JSON.stringify(value)) as Record<string, unknown>;
   return microdiff(plain(before), plain(after), { cyclesFix: false }).map((difference) => ({
-    path: z.core.toDotPath(difference.path),
+    path: toDotPath(difference.path),
     ...('oldValue' in difference && { from: difference.oldValue as unknown }),
     ...('value' in difference && { to: difference.value as unknown }),
   }));

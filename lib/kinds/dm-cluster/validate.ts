@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import * as z from 'zod';
+import { toDotPath } from 'zod/v4/core';
 import type { Reach } from '../../api/kind.ts';
 import { parseQuantity } from '../../api/kubernetes.ts';
 import { type Problem, when } from '../../api/problems.ts';
@@ -45,7 +46,7 @@ function componentProblems(manifest: Manifest<Spec>, component: Component): Prob
   return [
     ...when(
       !deleteSlots(manifest, component),
-      z.core.toDotPath(['metadata', 'annotations', deleteSlotsKey(component)]),
+      toDotPath(['metadata', 'annotations', deleteSlotsKey(component)]),
       'must be a JSON list of ordinals, such as [1]',
     ),
     ...Object.entries(requests).flatMap(([resource, amount]) =>
