@@ -26,8 +26,9 @@ scenario(
         failedImageStatuses: [],
       });
 
+      // An earlier job's TTL may end meanwhile.
       const sent = world.lambdas.calls
-        .filter(({ service, writes }) => service === 'kube' && writes)
+        .filter(({ service, writes, method }) => service === 'kube' && writes && method !== 'DELETE')
         .map(({ body }) => JSON.parse(body));
       expect(sent).toHaveLength(manifest.spec.images.length);
       for (const { metadata, spec } of sent) expect(await world.kube.get(Children, metadata)).toMatchObject({ spec });
