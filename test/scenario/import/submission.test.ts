@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { PodHttp } from '../../../lib/kube/pod-http.ts';
-import { Secrets } from '../../../lib/kube/builtin.ts';
+import { Pods, Secrets } from '../../../lib/kube/builtin.ts';
 import { scenario } from '../../harness/scenario.ts';
 import { copiesIn, EACH_ONCE, halfWay, importOf, podOf, prepare, untilReleased } from './fixtures.ts';
 
@@ -23,6 +23,24 @@ for (const [what, arrives] of [
     expect([posts, lightning.tasks.length]).toEqual([arrives ? 1 : 2, 1]);
   });
 }
+
+scenario(
+  'if a step dies having sent the task, and the pod goes too, the tables count as written to',
+  BY_PROXY,
+  async (world) => {
+    const lightning = await prepare(world);
+    world.lambdas.killer = { at: (call) => (isSubmission(call) && world.lambdas.kills === 0 ? 'after' : undefined) };
+    const target = await world.apply(importOf());
+    await world.until(() => world.lambdas.kills);
+
+    await world.kube.delete(Pods, (await podOf(world)).metadata);
+    expect(await untilReleased(world, target)).toMatchObject({
+      reason: 'PodReplaced',
+      unfinished: { toEmptyCount: 3 },
+    });
+    expect(lightning.tasks).toHaveLength(1);
+  },
+);
 
 scenario('a Lightning that is not ready is asked again, and one that finds the task invalid is not', async (world) => {
   const lightning = await prepare(world);
