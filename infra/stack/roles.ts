@@ -53,8 +53,11 @@ function role(trust: object, needs: IamNeed[], properties: object = {}): CfnReso
   };
 }
 
-const keyUse = ({ kmsKeyArn }: StackOptions): IamNeed[] =>
-  kmsKeyArn ? [{ actions: ['kms:Decrypt', 'kms:GenerateDataKey'], resources: [kmsKeyArn] }] : [];
+const keyUse = ({ kmsKeyArn }: StackOptions, condition?: IamNeed['condition']): IamNeed[] =>
+  kmsKeyArn ? [{ actions: ['kms:Decrypt', 'kms:GenerateDataKey'], resources: [kmsKeyArn], condition }] : [];
+
+/** The key may protect more than this stack, so tenants cannot use it directly. */
+const THROUGH_STORAGE = { StringLike: { 'kms:ViaService': ['sqs.*.amazonaws.com', 'dynamodb.*.amazonaws.com'] } };
 
 function functionRole({ name, queues, iam, rbac }: FunctionPlan, options: StackOptions): CfnResource {
   const needs: IamNeed[] = [
@@ -111,7 +114,10 @@ export function roleResources(options: StackOptions): CfnResources {
   };
   const policy = (Description: string, needs: IamNeed[]): CfnResource => ({
     Type: 'AWS::IAM::ManagedPolicy',
-    Properties: { Description, PolicyDocument: policyDocument([findStack, ...needs, ...keyUse(options)]) },
+    Properties: {
+      Description,
+      PolicyDocument: policyDocument([findStack, ...needs, ...keyUse(options, THROUGH_STORAGE)]),
+    },
   });
 
   return {

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import * as z from 'zod';
 import type { KindDefinition } from '../../lib/api/kind.ts';
-import { DnsLabel, DnsSubdomain } from '../../lib/api/kubernetes.ts';
+import { DnsLabel, DnsSubdomain, RoleArn } from '../../lib/api/kubernetes.ts';
 import { checkCommand } from '../../lib/api/command.ts';
 import { check, formatProblem, type Problem } from '../../lib/api/problems.ts';
 import { readDocuments } from '../../lib/client/documents.ts';
@@ -13,6 +13,7 @@ const Schedule = z.strictObject({
   expression: z.string().regex(/^(rate|cron)\(.+\)$/, 'must be rate(…) or cron(…)'),
   timezone: z.string().default('UTC'),
   cluster: DnsSubdomain,
+  roleArn: RoleArn.optional(),
   maxActive: z.int().min(1).optional(),
   maxKept: z.int().min(1).optional(),
   manifest: z.record(z.string(), z.unknown()),
@@ -27,7 +28,7 @@ export function scheduleResources(kinds: readonly KindDefinition[], file: string
     const { value, problems } = check(Schedule, document.value);
     if (problems) throw refuse(problems);
 
-    const { name, expression, timezone, cluster, manifest, ...bounds } = value;
+    const { name, expression, timezone, cluster, roleArn, manifest, ...bounds } = value;
     const Input = JSON.stringify({
       id: `${name}-${SCHEDULED_TIME}`,
       action: 'apply',
@@ -49,7 +50,7 @@ export function scheduleResources(kinds: readonly KindDefinition[], file: string
         FlexibleTimeWindow: { Mode: 'OFF' },
         Target: {
           Arn: arnOf('CommandsFifoQueue'),
-          RoleArn: arnOf('SchedulerRole'),
+          RoleArn: roleArn ?? arnOf('SchedulerRole'),
           Input,
           SqsParameters: { MessageGroupId: `schedule/${name}` },
         },

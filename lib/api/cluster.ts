@@ -84,7 +84,9 @@ export const ClusterSpec = z.strictObject({
   access: z
     .array(AccessRule)
     .optional()
-    .describe("One rule must allow a whole command. Absent: any sender, any namespace but Kubernetes' own."),
+    .describe(
+      "One rule must allow a whole command. Absent: any sender, any source role, any namespace but Kubernetes' own.",
+    ),
   podPolicy: PodPolicy.prefault({}).describe('Holds for the pods of every kind.'),
   resyncSeconds: z
     .int()

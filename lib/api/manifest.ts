@@ -80,6 +80,12 @@ export function checkManifest(kind: KindDefinition, input: Record<string, unknow
   return problems.length > 0 ? { problems } : { value };
 }
 
+/** The cluster that a printed resource lives on. Like its namespace, that outranks a client's default. */
+export function printedCluster(manifest: unknown): string | undefined {
+  if (!isRecord(manifest) || manifest.kind === 'Cluster' || !isRecord(manifest.metadata)) return undefined;
+  return typeof manifest.metadata.cluster === 'string' ? manifest.metadata.cluster : undefined;
+}
+
 export function checkDepth(input: unknown): Problem | undefined {
   const deeper = (value: unknown, depth: number): boolean =>
     typeof value === 'object' &&

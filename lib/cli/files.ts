@@ -2,9 +2,11 @@ import { readdir, readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { formatProblem, type Problem } from '../api/problems.ts';
+import { printedCluster } from '../api/manifest.ts';
 import type { Manifest } from '../api/resource.ts';
 import { isRecord, messageOf } from '../api/values.ts';
 import { FileError, readDocuments, type SourceDocument } from '../client/documents.ts';
+import type { Target } from '../client/types.ts';
 import { validateManifest } from '../client/validate.ts';
 import { Reported, UsageError } from './errors.ts';
 import { printable } from './print.ts';
@@ -13,12 +15,14 @@ export interface ManifestSource extends SourceDocument {
   /** As written, with the namespace from the command line. The stack applies its own defaults. */
   value: Record<string, unknown>;
   defaulted: Manifest;
+  target: Target;
 }
 
 export interface FileFlags {
   filename?: string[];
   recursive?: boolean;
   namespace?: string;
+  cluster?: string;
 }
 
 export function printProblems(source: SourceDocument, problems: Problem[]): void {
@@ -30,6 +34,7 @@ export async function readManifests({
   filename = [],
   recursive = false,
   namespace,
+  cluster,
 }: FileFlags): Promise<ManifestSource[]> {
   if (filename.length === 0) throw new UsageError('name a manifest with -f');
   const documents: SourceDocument[] = [];
@@ -43,22 +48,23 @@ export async function readManifests({
       isRecord(value) && metadata && namespace
         ? { ...value, metadata: { ...metadata, namespace: metadata.namespace ?? namespace } }
         : value;
-    const checked = validateManifest(placed);
-    const written = checked.value?.metadata.namespace;
-    const elsewhere = namespace && written && written !== namespace;
-    printProblems(
-      document,
-      elsewhere
-        ? [{ path: 'metadata.namespace', message: `is "${written}", but -n says "${namespace}"` }]
-        : (checked.problems ?? []),
-    );
-    return checked.value && !elsewhere
-      ? [{ ...document, value: placed as Record<string, unknown>, defaulted: checked.value }]
-      : [];
+    const { value: defaulted, problems = [] } = validateManifest(placed);
+    const home = printedCluster(value);
+    const conflicts = [
+      ...conflict('metadata.namespace', defaulted?.metadata.namespace, '-n', namespace),
+      ...conflict('metadata.cluster', home, '--cluster', cluster),
+    ];
+    printProblems(document, [...problems, ...conflicts]);
+    if (!defaulted || conflicts.length > 0) return [];
+    const target = { kind: defaulted.kind, ...defaulted.metadata, cluster: home };
+    return [{ ...document, value: placed as Record<string, unknown>, defaulted, target }];
   });
   if (sources.length < documents.length) throw new Reported();
   return sources;
 }
+
+const conflict = (path: string, written: string | undefined, flag: string, given: string | undefined): Problem[] =>
+  written && given && written !== given ? [{ path, message: `is "${written}", but ${flag} says "${given}"` }] : [];
 
 async function documentsAt(path: string, recursive: boolean): Promise<SourceDocument[]> {
   if (path === '-') return readDocuments(await buffer(process.stdin), '<stdin>');

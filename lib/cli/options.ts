@@ -79,14 +79,20 @@ export function kindNamed(name: string): KindDefinition {
   return kind;
 }
 
-/** Reads `KIND NAME` or `KIND/NAME` off the front of the arguments. */
-export function splitTarget([first = '', ...others]: string[]): { kind: string; name?: string; rest: string[] } {
-  const [kind = '', name, ...rest] = [...first.split('/'), ...others];
+/** Reads `KIND NAME` or `KIND/NAME` off the front of the arguments. At most `more` may follow. */
+export function splitTarget(
+  [first = '', ...others]: string[],
+  more = 0,
+): { kind: string; name?: string; rest: string[] } {
+  const parts = first.split('/');
+  if (parts.length > 2) throw new UsageError(`"${first}" is not KIND/NAME; give a namespace with -n`);
+  const [kind = '', name, ...rest] = [...parts, ...others];
+  if (rest.length > more) throw new UsageError(`unexpected "${rest[more]}": this command takes one resource`);
   return { kind, name, rest };
 }
 
-export function targetOf(args: string[], { namespace }: Flags): Target & { rest: string[] } {
-  const { kind, name, rest } = splitTarget(args);
+export function targetOf(args: string[], { namespace }: Flags, more = 0): Target & { rest: string[] } {
+  const { kind, name, rest } = splitTarget(args, more);
   const definition = kindNamed(kind);
   if (!name) throw new UsageError(`name the ${definition.kind}; "lullplane get ${kind}" lists them`);
   return { kind: definition.kind, namespace, name, rest };
@@ -95,7 +101,8 @@ export function targetOf(args: string[], { namespace }: Flags): Target & { rest:
 /** `KIND NAME...`, or `KIND/NAME...` as `get -o name` prints them. */
 export function targetsOf(args: string[], flags: Flags): Target[] {
   if (args.every((arg) => arg.includes('/'))) return args.map((arg) => targetOf([arg], flags));
-  const first = targetOf(args, flags);
+  if (args.some((arg) => arg.includes('/'))) throw new UsageError('give either KIND NAME... or KIND/NAME...');
+  const first = targetOf(args, flags, Infinity);
   return [first.name, ...first.rest].map((name) => ({ ...first, name }));
 }
 

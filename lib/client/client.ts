@@ -4,6 +4,8 @@ import type { CommandInput } from '../api/command.ts';
 import type { Outcome, Transition } from '../api/events.ts';
 import { findKind, type KindDefinition } from '../api/kind.ts';
 import { type LabelSelector, matchesSelector } from '../api/kubernetes.ts';
+import { printedCluster } from '../api/manifest.ts';
+import { unknownName } from '../api/problems.ts';
 import { keyOf, type Resource, refOfResource, type ResourceRef } from '../api/resource.ts';
 import type { StackOutputs } from '../api/stack.ts';
 import { awsDefaults } from '../cloud/aws.ts';
@@ -79,9 +81,14 @@ export class Lullplane {
   /** Queues commands, in batches, without waiting for their outcomes. */
   async send(commands: readonly CommandDraft[]): Promise<Sent[]> {
     return this.#sender.send(
-      commands.map(
-        (draft) => ({ ...draft, id: draft.id ?? randomUUID(), cluster: draft.cluster ?? this.cluster }) as CommandInput,
-      ),
+      commands.map((draft) => {
+        const home = draft.action === 'apply' ? printedCluster(draft.manifest) : undefined;
+        return {
+          ...draft,
+          id: draft.id ?? randomUUID(),
+          cluster: draft.cluster ?? home ?? this.cluster,
+        } as CommandInput;
+      }),
     );
   }
 
@@ -171,11 +178,12 @@ export class Lullplane {
 
   /** A resource created a moment ago may be missing; those listed are current. */
   async list<Name extends string = string>({
-    kind,
+    kind: kindName,
     cluster,
     namespace,
     selector = {},
   }: ListOptions<Name> = {}): Promise<ResourceOfKind<Name>[]> {
+    const kind = kindName === undefined ? undefined : this.#kindNamed(kindName).kind;
     const scope = cluster ?? (kind === 'Cluster' ? '*' : this.cluster);
     const found = await this.#reader.list({ cluster: scope === '*' ? undefined : scope, kind, namespace });
     return found.filter(({ metadata }) => matchesSelector(selector, metadata.labels)) as ResourceOfKind<Name>[];
@@ -209,11 +217,20 @@ export class Lullplane {
   }
 
   /** Fills in a target's defaults. */
-  resolve({ kind, name, namespace = 'default', cluster = this.cluster }: Target): ResourceRef {
+  resolve({ kind: kindName, name, namespace = 'default', cluster = this.cluster }: Target): ResourceRef {
+    const { kind, scope } = this.#kindNamed(kindName);
     if (kind === 'Cluster') return { cluster: name, kind, name };
     if (!cluster) throw new LullplaneError('no cluster is named: pass --cluster or set LULLPLANE_CLUSTER');
-    const definition: KindDefinition | undefined = findKind(kinds, kind);
-    return { cluster, kind, ...(definition?.scope !== 'cluster' && { namespace }), name };
+    return { cluster, kind, ...(scope !== 'cluster' && { namespace }), name };
+  }
+
+  /** A stack may run a kind that this release does not know. Any other name would read as "no such resource". */
+  #kindNamed(name: string): Pick<KindDefinition, 'kind' | 'scope'> {
+    const known = findKind(kinds, name);
+    if (known) return known;
+    const deployed = this.outputs.Kinds.split(',');
+    if (deployed.includes(name)) return { kind: name, scope: 'namespace' };
+    throw new LullplaneError(unknownName('kind', name, deployed));
   }
 
   async #run(command: CommandDraft, options: CommandOptions): Promise<Outcome> {

@@ -1,5 +1,15 @@
 // Reads YAML and JSON files as people save them, and remembers where each field stands.
-import { type Document, isMap, isScalar, isSeq, LineCounter, type Node, parseAllDocuments } from 'yaml';
+import {
+  type Document,
+  isMap,
+  isScalar,
+  isSeq,
+  LineCounter,
+  type Node,
+  parseAllDocuments,
+  type ScalarTag,
+  type Tags,
+} from 'yaml';
 import { isRecord, messageOf } from '../api/values.ts';
 
 export interface SourceDocument {
@@ -17,6 +27,20 @@ export const MAX_FILE_BYTES = 8 * 1024 * 1024;
 /** Aliases, weighted by what each expands to. */
 const MAX_ALIAS_COUNT = 10_000;
 
+/** kubectl reads YAML 1.1, in which the file mode `0400` is octal. YAML 1.2 makes it four hundred. */
+const OCTAL: ScalarTag = {
+  tag: 'tag:yaml.org,2002:int',
+  default: true,
+  test: /^[-+]?0[0-7]+$/,
+  resolve: (text) => Number.parseInt(text, 8),
+};
+const YAML = {
+  merge: true,
+  prettyErrors: false,
+  logLevel: 'error',
+  customTags: (tags: Tags) => [OCTAL, ...tags],
+} as const;
+
 /** Every non-empty document. A `List`, or a bare array, stands for its items. */
 export function readDocuments(content: Uint8Array | string, file: string): SourceDocument[] {
   if (content.length > MAX_FILE_BYTES) throw new FileError(`${file}: is over the limit of ${MAX_FILE_BYTES} bytes`);
@@ -26,21 +50,19 @@ export function readDocuments(content: Uint8Array | string, file: string): Sourc
     .replaceAll(/^\uFEFF/gm, '')
     .replaceAll(/\r\n?/g, '\n');
 
-  return [...parseAllDocuments(text, { lineCounter, merge: true, prettyErrors: false, logLevel: 'error' })].flatMap(
-    (document) => {
-      const [error] = document.errors;
-      if (error)
-        throw new FileError(`${at(error.pos[0])}: not valid YAML or JSON: ${pastingHint(text) ?? error.message}`);
-      const sourceOf = (value: unknown, base: string[]): SourceDocument[] => {
-        if (value === null || value === undefined) return [];
-        if (Array.isArray(value)) return value.flatMap((item, index) => sourceOf(item, [...base, String(index)]));
-        if (isRecord(value) && String(value.kind).endsWith('List') && Array.isArray(value.items))
-          return sourceOf(value.items, [...base, 'items']);
-        return [{ value, locate: (path) => at(offsetOf(document, [...base, ...segmentsOf(path)])) }];
-      };
-      return sourceOf(valueOf(document, at(document.contents?.range[0])), []);
-    },
-  );
+  return [...parseAllDocuments(text, { ...YAML, lineCounter })].flatMap((document) => {
+    const [error] = document.errors;
+    if (error)
+      throw new FileError(`${at(error.pos[0])}: not valid YAML or JSON: ${pastingHint(text) ?? error.message}`);
+    const sourceOf = (value: unknown, base: string[]): SourceDocument[] => {
+      if (value === null || value === undefined) return [];
+      if (Array.isArray(value)) return value.flatMap((item, index) => sourceOf(item, [...base, String(index)]));
+      if (isRecord(value) && String(value.kind).endsWith('List') && Array.isArray(value.items))
+        return sourceOf(value.items, [...base, 'items']);
+      return [{ value, locate: (path) => at(offsetOf(document, [...base, ...segmentsOf(path)])) }];
+    };
+    return sourceOf(valueOf(document, at(document.contents?.range[0])), []);
+  });
 }
 
 /** What copying from a web page leaves behind is invisible, or obvious, but never what the parser complains of. */

@@ -8,7 +8,10 @@ const HANGING = 5;
 const LISTS_PER_CLUSTER = 3;
 const RUNS = 5;
 
-/** Twenty clusters get work at once. Five of them accept connections and never answer, which nobody knows yet. */
+/**
+ * Twenty clusters get work at once. Five of them accept connections and never answer, which nobody knows yet.
+ * The usual time is that of the other fifteen alone: working children on the five would slow it, on shared cores.
+ */
 export async function compareIsolation(processes, plane, baseline: number) {
   let hangs = false;
   const sockets = new Set<Socket>();
@@ -30,12 +33,14 @@ export async function compareIsolation(processes, plane, baseline: number) {
     hangs = withHanging;
     for (const socket of sockets) socket.destroy();
     const commands = Array.from({ length: LISTS_PER_CLUSTER }).flatMap(() =>
-      clusters.map(({ name, isFlaky }) => ({
-        action: 'apply' as const,
-        cluster: name,
-        manifest: imageList(),
-        isFlaky,
-      })),
+      clusters
+        .filter(({ isFlaky }) => withHanging || !isFlaky)
+        .map(({ name, isFlaky }) => ({
+          action: 'apply' as const,
+          cluster: name,
+          manifest: imageList(),
+          isFlaky,
+        })),
     );
     const healthyNames = new Set(
       commands.filter(({ isFlaky }) => !isFlaky).map(({ manifest }) => manifest.metadata.name),
@@ -51,11 +56,10 @@ export async function compareIsolation(processes, plane, baseline: number) {
     const flaky = commands
       .filter(({ isFlaky }) => isFlaky)
       .map(({ cluster, manifest }) => ({ cluster, kind: manifest.kind, name: manifest.metadata.name }));
-    for (const job of withHanging ? flaky : [])
-      await client.wait(job, { for: { condition: 'Ready', status: 'Unknown' } });
+    for (const job of flaky) await client.wait(job, { for: { condition: 'Ready', status: 'Unknown' } });
     hangs = false;
     // Nobody tells them that their clusters are back.
-    for (const job of withHanging ? flaky : [])
+    for (const job of flaky)
       await client.wait(job, { for: { condition: 'Ready', status: 'False' }, timeoutMs: 120_000 });
     await stack.forgetJobs();
     await wipe(plane, baseline, 'default');

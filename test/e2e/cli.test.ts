@@ -39,6 +39,10 @@ describe('without a stack', () => {
     ['apply', 2, "required option '-f"],
     ['get imprts', 2, 'did you mean "Import"?'],
     ['wait import orders --for ready', 2, '--for takes condition=TYPE'],
+    ['wait import/a import/b --for delete', 2, 'unexpected "import/b"'],
+    ['delete import/shop/orders', 2, 'give a namespace with -n'],
+    ['get import orders --all-clusters', 2, 'are for lists'],
+    ['cluster add a --kubeconfig a --region eu-west-1', 2, '--region needs --provider'],
     ['get imports', 1, 'pass --stack or set LULLPLANE_STACK'],
     ['validate -f absent.yaml', 1, 'absent.yaml: no such file'],
   ])('"%s" exits %i and says what to do', async (line, status, advice) => {
@@ -81,6 +85,11 @@ describe('with a sandbox', () => {
     expect((await lullplane('get pulls -l team!=shop')).stdout).toBe('');
     const printed = (await lullplane('get imagelistpulljob/warm -o yaml')).stdout;
     expect(await lullplane('diff -f -', printed)).toEqual({ status: 0, stdout: '', stderr: '' });
+    const elsewhere = printed.replace('cluster: sandbox', 'cluster: staging');
+    expect((await lullplane('delete -f -', elsewhere)).stderr).toContain('staging');
+    expect((await lullplane('delete -f - --cluster sandbox', elsewhere)).stderr).toContain(
+      'metadata.cluster: is "staging", but --cluster says "sandbox"',
+    );
 
     const edited = await lullplane('diff -f -', printed.replace('parallelism: 3', 'parallelism: 4'));
     expect(edited.status).toBe(1);
@@ -123,7 +132,7 @@ describe('with a sandbox', () => {
     );
   });
 
-  test('cluster add stores one context and keeps access rules; doctor finds what is missing, and rbac mends it', async () => {
+  test('cluster add stores one context and keeps access rules; doctor finds what is missing, and its fixes mend it', async () => {
     const kubectl = (line, input = '') => succeed('kubectl', line.split(' '), { env, input });
     await kubectl('create serviceaccount visitor');
     const config = JSON.parse(readFileSync(env['KUBECONFIG'], 'utf8'));
@@ -132,20 +141,23 @@ describe('with a sandbox', () => {
 
     const add = `cluster add second --kubeconfig ${join(scratch, 'visitor')}`;
     expect((await lullplane(add)).stdout).toContain('cluster/second is ready');
-    await lullplane(['patch', 'cluster', 'second', '-p', '{"spec":{"access":[{"kinds":["Import"]}]}}']);
+    const access = [{ kinds: ['Import', 'ImageListPullJob'], namespaces: ['default'] }];
+    await lullplane(['patch', 'cluster', 'second', '-p', JSON.stringify({ spec: { access } })]);
     expect((await lullplane(add)).stdout).toContain('cluster/second unchanged');
-    expect(await lullplane('doctor second')).toMatchObject({
-      status: 1,
-      stdout: expect.stringMatching(/FAIL {2}permissions for Import: cannot .*\n +fix: lullplane cluster rbac/),
-    });
+    const { status, stdout } = await lullplane('doctor second');
+    const fixes = [...stdout.matchAll(/FAIL {2}permissions for .*\n +fix: (.*)/g)].map(([, fix]) => fix);
+    expect([status, fixes.length]).toEqual([1, 2]);
 
-    await kubectl(
-      'apply -f -',
-      (await lullplane('cluster rbac --service-account default/visitor')).stdout.replaceAll(
-        /name: lullplane$/gm,
-        'name: visitor',
-      ),
-    );
+    await succeed('sh', ['-ec', fixes.join('\n')], { env });
+    const mayReadSecrets = async (namespace) =>
+      (
+        await run(
+          'kubectl',
+          `auth can-i get secrets -n ${namespace} --as system:serviceaccount:default:visitor`.split(' '),
+          { env },
+        )
+      ).stdout;
+    expect([await mayReadSecrets('default'), await mayReadSecrets('kube-system')]).toEqual(['yes\n', 'no\n']);
     expect(await lullplane('doctor second')).toMatchObject({
       status: 0,
       stdout: expect.stringContaining('An uninstall would strand nothing'),

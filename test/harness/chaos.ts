@@ -17,6 +17,19 @@ async function forwardFirst(call: Call, forward: () => Promise<Answer>) {
   return { reply: JSON.parse(((await forward()) as any).body), rest: input.Entries.slice(1) };
 }
 
+/** Fails some entries of a SendMessageBatch, and lets the others through. */
+export async function failEntries(call: Call, forward: () => Promise<Answer>, fails, SenderFault = false) {
+  const input = JSON.parse(call.body);
+  const { failed = [], passed = [] } = Object.groupBy<string, any>(input.Entries, (entry, index) =>
+    fails(entry, index) ? 'failed' : 'passed',
+  );
+  call.body = JSON.stringify({ ...input, Entries: passed });
+  return json({
+    Successful: passed.length > 0 ? JSON.parse(((await forward()) as any).body).Successful : [],
+    Failed: failed.map(({ Id }) => ({ Id, Code: 'EntryFailed', SenderFault })),
+  });
+}
+
 const FAULTS: Fault[] = [
   ['lost reply', ({ caller }) => caller !== undefined, async (_call, forward) => (await forward(), 'drop')],
   ['409', (call) => isKube(call) && call.method === 'PATCH', () => kubeError(409, 'the object has been modified')],
@@ -46,11 +59,7 @@ const FAULTS: Fault[] = [
   [
     'partial SendMessageBatch',
     ({ operation }) => operation === 'SendMessageBatch',
-    (call) =>
-      json({
-        Successful: [],
-        Failed: JSON.parse(call.body).Entries.map(({ Id }) => ({ Id, Code: 'InternalError', SenderFault: false })),
-      }),
+    (call, forward) => failEntries(call, forward, (_entry, index) => index % 2 === 0),
   ],
 ];
 

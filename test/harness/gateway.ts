@@ -78,7 +78,7 @@ export class Gateway {
     const describeKubeCall = ({ method, path }) => ({
       service: 'kube',
       operation: method,
-      writes: method !== 'GET' && !/[?&]dryRun=|selfsubjectaccessreviews/.test(path),
+      writes: method !== 'GET' && !/[?&]dryRun=|selfsubject(access)?reviews/.test(path),
     });
     const aws = createServer({ keepAliveTimeout: 0 }, serve(describeAwsCall)).unref();
     const kube = createTlsServer({ ...this.#plane.tls, keepAliveTimeout: 0 }, serve(describeKubeCall))

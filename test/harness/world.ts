@@ -14,7 +14,7 @@ import { Lullplane, parseStreamRecord, type Target, type Transition } from '../.
 import { Namespaces } from '../../lib/kube/builtin.ts';
 import type { Kube } from '../../lib/kube/kube.ts';
 import { Lambdas } from './lambdas.ts';
-import { type Plane, sharedPlane } from './plane.ts';
+import { type Plane, sharedPlane, STACK_OPTIONS } from './plane.ts';
 import { Settler } from './settle.ts';
 
 export const CLUSTER = 'test';
@@ -103,7 +103,12 @@ export class World {
   /** Its commands carry `sender` as their SQS sender id. */
   clientAs(sender: string): Lullplane {
     const url = (queue) => `${this.plane.gateway.awsUrl}/queue/${STACK}-${queue}`;
-    const outputs: any = { TableName: STACK, CommandQueueUrl: url('commands.fifo'), AdminQueueUrl: url('admin.fifo') };
+    const outputs: any = {
+      TableName: STACK,
+      CommandQueueUrl: url('commands.fifo'),
+      AdminQueueUrl: url('admin.fifo'),
+      Kinds: STACK_OPTIONS.kinds.map(({ kind }) => kind).join(),
+    };
     return new Lullplane(outputs, {
       stack: STACK,
       cluster: CLUSTER,

@@ -41,7 +41,7 @@ export function addChangeCommands(program: Command): void {
     parseCount,
   );
   onRun<WaitFlags & { replicas: number }>(scale, async (args, flags) => {
-    const target = targetOf(args, flags);
+    const target = targetOf(args, flags, 1);
     const [service] = target.rest;
     if (target.kind !== 'ServiceGroup' || !service)
       throw new UsageError('usage: lullplane scale servicegroup NAME SERVICE --replicas N');
@@ -64,10 +64,7 @@ export function addChangeCommands(program: Command): void {
     .option('--orphan', 'forget them, and leave their objects in the cluster');
   onRun<WaitFlags & FileFlags & { orphan?: boolean }>(remove, async (args, flags) => {
     if (args.length > 0 === (flags.filename !== undefined)) throw new UsageError('name either KIND NAME or -f FILE');
-    const targets =
-      args.length > 0
-        ? targetsOf(args, flags)
-        : (await readManifests(flags)).map(({ defaulted: { kind, metadata } }) => ({ kind, ...metadata }));
+    const targets = args.length > 0 ? targetsOf(args, flags) : (await readManifests(flags)).map(({ target }) => target);
     const client = await connect(flags);
     const idOf = (index: number) => (flags.id && targets.length > 1 ? `${flags.id}-${index + 1}` : flags.id);
     const outcomes = await client.execute(
@@ -103,7 +100,7 @@ export function addChangeCommands(program: Command): void {
     .option('--tail <lines>', '200 by default', parseCount)
     .option('-p, --previous', "the container's previous run");
   onRun<{ pod?: string; container?: string; tail?: number; previous?: boolean }>(logs, async (args, flags) => {
-    const target = targetOf(args, flags);
+    const target = targetOf(args, flags, flags.pod ? 0 : 1);
     const { log } = await (
       await connect(flags)
     ).logs(target, { ...flags, pod: flags.pod ?? target.rest[0], tailLines: flags.tail });
@@ -116,7 +113,7 @@ export function addChangeCommands(program: Command): void {
     .option('--pod <pod>', 'which')
     .addOption(idOption());
   onRun<{ pod?: string }>(killPod, async (args, flags) => {
-    const target = targetOf(args, flags);
+    const target = targetOf(args, flags, flags.pod ? 0 : 1);
     const pod = flags.pod ?? target.rest[0];
     if (!pod) throw new UsageError(`name the pod; "lullplane describe ${target.kind} ${target.name}" lists them`);
     console.log(`pod/${(await (await connect(flags)).killPod(target, pod, flags)).pod} deleted`);

@@ -51,7 +51,14 @@ export function addClusterCommands(program: Command): void {
   onRun<RbacFlags>(rbac, async (_args, flags) => {
     const chosen = flags.kinds ? ['Cluster', ...flags.kinds].map(kindNamed) : kinds;
     const namespaces = flags.namespaces ?? (flags.namespace ? [flags.namespace] : undefined);
-    const objects = rbacObjects(chosen.flatMap(rulesOf), { subject: subjectOf(flags), namespaces });
+    // A role for each kind, so that granting one kind later takes nothing from the others.
+    const objects = [...new Set(chosen)].flatMap((kind) =>
+      rbacObjects(rulesOf(kind), {
+        subject: subjectOf(flags),
+        namespaces,
+        name: `lullplane-${kind.kind.toLowerCase()}`,
+      }),
+    );
     console.log(
       objects
         .map((object) => stringify(object, { aliasDuplicateObjects: false }))
@@ -86,10 +93,12 @@ export function addClusterCommands(program: Command): void {
 
     const client = await connect(flags);
     if (kubeconfig) await storeKubeconfig(client, name, kubeconfig);
-    const target = { kind: 'Cluster', name };
+    const target = { kind: 'Cluster' as const, name };
     // A patch keeps an existing Cluster's access rules, policy and settings.
-    const outcome = (await client.get(target))
-      ? await client.patch(target, { spec: { ...spec, provider: flags.provider && spec.provider } })
+    const existing = await client.get(target);
+    const type = flags.provider ?? existing?.spec.provider?.type ?? spec.provider?.type;
+    const outcome = existing
+      ? await client.patch(target, { spec: { ...spec, provider: type && { ...spec.provider, type } } })
       : await client.apply(manifest as never, { ifGeneration: 0 });
     if (outcome.result === 'Unchanged') await client.reconcile(target);
     await report(client, [outcome], flags);
@@ -113,6 +122,15 @@ function specOf(name: string, flags: AddFlags) {
   if (gke && !audience) throw new UsageError('--gke needs --audience');
   const [project, location, gkeName] = gke?.split('/') ?? [];
   const type = flags.provider ?? (eks && 'eks') ?? (gke && 'gke');
+  const dependencies = [
+    ['--role-arn', flags.roleArn, '--eks', eks],
+    ['--external-id', flags.externalId, '--role-arn', flags.roleArn],
+    ['--dns-endpoint', flags.dnsEndpoint, '--gke', gke],
+    ['--google-service-account', flags.googleServiceAccount, '--audience', audience],
+    ['--region', region, '--provider', type],
+  ] as const;
+  for (const [flag, given, needed, present] of dependencies)
+    if (given && !present) throw new UsageError(`${flag} needs ${needed}`);
   return {
     connection: {
       eks: eks ? { name: eks, region, roleArn: flags.roleArn ?? null, externalId: flags.externalId ?? null } : null,
@@ -121,6 +139,6 @@ function specOf(name: string, flags: AddFlags) {
       proxyUrl: flags.proxyUrl ?? null,
     },
     googleIdentity: audience && { audience, serviceAccount: flags.googleServiceAccount ?? null },
-    provider: type && { type, region },
+    provider: type ? { type, region } : undefined,
   };
 }

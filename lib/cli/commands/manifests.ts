@@ -51,7 +51,7 @@ export function addManifestCommands(program: Command): void {
 
 /** Clusters go first: they travel on another queue, and the rest may need them. */
 async function submit(client: Lullplane, sources: ManifestSource[], { id }: Flags, preview?: true): Promise<Outcome[]> {
-  for (const { defaulted } of sources) client.resolve({ kind: defaulted.kind, ...defaulted.metadata });
+  for (const { target } of sources) client.resolve(target);
   const idOf = (source: ManifestSource) => (id && sources.length > 1 ? `${id}-${sources.indexOf(source) + 1}` : id);
   const { clusters = [], others = [] } = Object.groupBy(sources, ({ defaulted }) =>
     defaulted.kind === 'Cluster' ? 'clusters' : 'others',

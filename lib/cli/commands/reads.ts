@@ -141,6 +141,8 @@ function parseGoal(text: string): Goal | undefined {
 async function runGet(args: string[], flags: GetFlags): Promise<void> {
   const { kind: kindName, name } = splitTarget(args);
   const definition = kindName === 'all' && !name ? undefined : kindNamed(kindName);
+  if (name && (flags.allNamespaces || flags.allClusters || flags.selector))
+    throw new UsageError('-A, --all-clusters and -l are for lists; leave out the name, or them');
   const client = await connect(flags);
   const namespace = flags.allNamespaces || definition?.scope === 'cluster' ? undefined : (flags.namespace ?? 'default');
   const target = definition && name ? { kind: definition.kind, namespace, name } : undefined;

@@ -4,7 +4,7 @@ import type { Finding } from '../../api/answers.ts';
 import type { ClusterSpec } from '../../api/cluster.ts';
 import { ClusterUnreachable } from '../../api/errors.ts';
 import type { KindDefinition } from '../../api/kind.ts';
-import { messageOf } from '../../api/values.ts';
+import { messageOf, plural } from '../../api/values.ts';
 import type { Surroundings } from '../../engine/step.ts';
 import { Pods } from '../../kube/builtin.ts';
 import { hasStatus, type Kube } from '../../kube/kube.ts';
@@ -24,18 +24,43 @@ export async function diagnose(kinds: readonly KindDefinition[], here: Here): Pr
     if (!(error instanceof ClusterUnreachable)) throw error;
     return [{ check: 'reachable', result: 'failed', message: error.message, fix: connectionFix(spec) }];
   }
-  const allowed = kinds.filter(
-    ({ kind, scope }) =>
-      scope === 'cluster' || (spec.access ?? [{}]).some((rule) => matchesAny(rule.kinds ?? ['*'], kind)),
-  );
-  const permissions = await pMap(allowed, (kind) => checkPermissions(here.kube, kind, sampleNamespaces(spec, kind)), {
-    concurrency: 1,
-  });
+  const allowed = kinds.filter((kind) => kind.scope === 'cluster' || isInAccess(spec, kind));
+  const subject = await subjectFlag(here.kube, spec);
+  const permissions = await pMap(allowed, (kind) => checkPermissions(here, kind, subject), { concurrency: 1 });
   return [
     { check: 'reachable', result: 'ok', message: `Kubernetes ${version}` },
+    spec.access
+      ? { check: 'access', result: 'ok', message: plural(spec.access.length, 'rule') }
+      : {
+          check: 'access',
+          result: 'warning',
+          message: 'no rules: any producer may use any namespace, and any source role that trusts the stack',
+          fix: "if the stack has tenants, set this Cluster's spec.access",
+        },
     ...permissions,
     await checkWayToPods(here),
   ];
+}
+
+const isInAccess = ({ access = [{}] }: ClusterSpec, { kind }: KindDefinition) =>
+  access.some(({ kinds = ['*'] }) => matchesAny(kinds, kind));
+
+/** How `cluster rbac` names whoever the API server takes us for. Servers before 1.28 do not say. */
+async function subjectFlag(kube: Kube, { connection }: ClusterSpec): Promise<string> {
+  const review = await kube
+    .json<{ status: { userInfo: { username: string; groups?: string[] } } }>({
+      method: 'POST',
+      path: '/apis/authentication.k8s.io/v1/selfsubjectreviews',
+      body: {},
+    })
+    .catch((error: unknown) => {
+      if (!hasStatus(error, 403, 404)) throw error;
+    });
+  const { username = '<its user>', groups = [] } = review?.status.userInfo ?? {};
+  // An EKS user's name ends in a session's.
+  if (connection.eks) return `--group ${groups.find((group) => !group.startsWith('system:')) ?? 'lullplane'}`;
+  const [, namespace, name] = /^system:serviceaccount:(.+):(.+)$/.exec(username) ?? [];
+  return name ? `--service-account ${namespace}/${name}` : `--user '${username}'`;
 }
 
 function connectionFix({ connection }: ClusterSpec): string {
@@ -47,21 +72,23 @@ function connectionFix({ connection }: ClusterSpec): string {
   return `check the kubeconfig in the secret; ${route}`;
 }
 
-/** Where `access` names every namespace in full, those; otherwise all at once. */
-function sampleNamespaces({ access = [{}] }: ClusterSpec, { kind }: KindDefinition): (string | undefined)[] {
+/** The kind's namespaces, if `access` names every one in full. */
+function namedNamespaces({ access = [{}] }: ClusterSpec, { kind }: KindDefinition): string[] | undefined {
   const patterns = access
     .filter(({ kinds = ['*'] }) => matchesAny(kinds, kind))
     .flatMap(({ namespaces = ['*'] }) => namespaces);
   return patterns.length === 0 || patterns.some((pattern) => pattern.includes('*'))
-    ? [undefined]
-    : [...new Set(patterns)].slice(0, MAX_NAMESPACES);
+    ? undefined
+    : [...new Set(patterns)];
 }
 
 async function checkPermissions(
-  kube: Kube,
+  { kube, cluster: { spec } }: Here,
   kind: KindDefinition,
-  namespaces: (string | undefined)[],
+  subject: string,
 ): Promise<Finding> {
+  const named = namedNamespaces(spec, kind);
+  const namespaces = named?.slice(0, MAX_NAMESPACES) ?? [undefined];
   const wanted = permissionsOf(rulesOf(kind)).flatMap((permission) =>
     (permission.clusterWide ? [undefined] : namespaces).map((namespace) => ({ ...permission, namespace })),
   );
@@ -73,11 +100,12 @@ async function checkPermissions(
     ({ verb, resource, apiGroup, namespace }) =>
       `${verb} ${resource}${apiGroup && `.${apiGroup}`}${namespace ? ` in ${namespace}` : ''}`,
   );
+  const flags = [`--kinds ${kind.kind}`, ...(named ? [`--namespaces ${named.join()}`] : []), subject];
   return {
     check,
-    result: missing.every(({ optional }) => optional) ? 'warning' : 'failed',
+    result: missing.every(({ optional }) => optional) || !isInAccess(spec, kind) ? 'warning' : 'failed',
     message: `cannot ${names.slice(0, 12).join(', ')}${names.length > 12 ? `, and ${names.length - 12} more` : ''}`,
-    fix: `lullplane cluster rbac --kinds ${kind.kind} | kubectl apply -f -; or name the kinds and namespaces in use in the Cluster's access`,
+    fix: `lullplane cluster rbac ${flags.join(' ')} | kubectl apply -f - # or name the kinds and namespaces in use in the Cluster's access`,
   };
 }
 

@@ -1,4 +1,5 @@
 import type { V1Pod } from '@kubernetes/client-node';
+import type { Change } from '../../api/answers.ts';
 import type { KindDefinition } from '../../api/kind.ts';
 import type { KubeObject, Live, ObjectType } from '../../kube/types.ts';
 import type { Surroundings } from '../step.ts';
@@ -14,6 +15,8 @@ export interface Actions<K extends KindDefinition = KindDefinition> {
   desiredObjects(
     surroundings: Surroundings<K>,
   ): Promise<{ type: ObjectType<unknown>; object: KubeObject; note?: string }[]>;
+  /** For previews: what the steps would do besides applying and pruning, such as growing a volume. */
+  otherChanges?(surroundings: Surroundings<K>): Promise<Change[]>;
   /** The resource's own pods: the only ones that `logs` and `kill-pod` can reach. */
   pods?(surroundings: Surroundings<K>): Promise<Live<V1Pod>[]>;
   /** The log that was kept of a pod that is gone. */

@@ -64,8 +64,13 @@ export async function previewObjects(actions: Actions, here: Here): Promise<Chan
   const deletes = here.objects
     .surplus()
     .filter(({ live }) => !live.metadata.deletionTimestamp)
-    .map(({ type, live }): Change => ({ action: 'delete', ...subjectOf(type, live.metadata) }));
-  return [...applies.filter((change) => change !== undefined), ...deletes];
+    .map(({ type, live }): Change => ({
+      action: 'delete',
+      ...subjectOf(type, live.metadata),
+      ...(type.kind === 'Namespace' && { note: 'with everything in it, volume claims included' }),
+    }));
+  const others = (await actions.otherChanges?.(here)) ?? [];
+  return [...applies.filter((change) => change !== undefined), ...deletes, ...others];
 }
 
 async function previewApply(

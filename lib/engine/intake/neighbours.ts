@@ -29,7 +29,7 @@ async function runsPiledUp({ ref }: Request, { name, maxActive, maxKept }: Sched
     .filter(isLive)
     .flatMap(readable)
     .filter(({ metadata }) => metadata.labels?.[SCHEDULE_LABEL] === name);
-  const active = runs.filter(({ status }) => isTrue(status, 'Reconciling'));
+  const active = runs.filter(isUnfinished);
   if (active.length >= maxActive) {
     return [
       {
@@ -48,6 +48,12 @@ async function runsPiledUp({ ref }: Request, { name, maxActive, maxKept }: Sched
   }
   return [];
 }
+
+const FINAL_PHASES = new Set(['Completed', 'Succeeded', 'Failed', 'Cancelled']);
+
+/** A stalled run goes on once its cause is mended, unless it has ended. */
+const isUnfinished = ({ status }: Resource) =>
+  isTrue(status, 'Reconciling') || (isTrue(status, 'Stalled') && !FINAL_PHASES.has(status.phase));
 
 /** A corrupt neighbour stalls only itself. */
 function readable(item: ResourceItem): Resource[] {

@@ -16,8 +16,11 @@ export type Verdict =
   | { is: 'failed'; reason: string; message: string; final?: boolean };
 
 export const PULL_POD_LABEL = { 'app.kubernetes.io/name': 'lullplane-image-pull' };
-/** The kubelet pulls before it finds out that this does not exist: so no shell is needed, and none of the image runs. */
-export const NO_SUCH_COMMAND = '/lullplane-pulled-this-image';
+/**
+ * The kubelet pulls before it finds out that this does not exist: so no shell is needed, and none of the image runs.
+ * No image can supply it, as the runtime mounts /proc.
+ */
+export const NO_SUCH_COMMAND = '/proc/lullplane-pulled-this-image';
 
 const CONTAINER = 'pull';
 /** Our own clock's, as time-outs must not depend on the cluster's. */

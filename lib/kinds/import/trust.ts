@@ -35,17 +35,24 @@ export function reachOf({ spec }: Manifest<Spec>): Reach {
 
 export function trustProblems({ metadata, spec }: Manifest<Spec>, cluster: ImportCluster): Problem[] {
   const source = parseSource(spec.source).value;
-  if (!cluster.spec.access || !source) return [];
+  if (!source) return [];
   const { settings } = cluster;
   const { namespace = '' } = metadata;
   const problems: Problem[] = [];
   const refuse = (path: string, message: string) => problems.push({ path, message });
 
+  // Only a rule's `sourceEndpoints` lets a role's credentials go elsewhere.
+  const isVouchedFor = spec.source.credentialsSecretRef ?? (cluster.spec.access && source.roleArn);
+  if (source.endpoint && source.endpoint !== settings.source.endpoint && !isVouchedFor)
+    refuse(
+      fieldPath(spec.source, 'endpoint'),
+      "the stack's and the Cluster's credentials go to no other endpoint; give spec.source.credentialsSecretRef, or a role and an endpoint that an access rule lists",
+    );
+  if (!cluster.spec.access) return problems;
+
   if (!source.roleArn && !spec.source.credentialsSecretRef) {
     const remedy = 'give spec.source.roleArn or spec.source.credentialsSecretRef';
     const shared = settings.source.sharedPrefixes.map((prefix) => prefix.replaceAll('{namespace}', namespace));
-    if (source.endpoint && source.endpoint !== settings.source.endpoint)
-      refuse(fieldPath(spec.source, 'endpoint'), `the Cluster's credentials go to no other endpoint; ${remedy}`);
     if (!shared.some((prefix) => locationOf(source).startsWith(prefix)))
       refuse('spec.source.uri', `is outside settings.Import.source.sharedPrefixes of ${cluster.name}; ${remedy}`);
   }

@@ -1,5 +1,6 @@
 // Each instance's next step towards being linked, from fresh reads alone. Pure.
 import {
+  type Claim,
   clusterTag,
   type Instance,
   type Inventory,
@@ -20,6 +21,15 @@ export type LinkStep = { instanceId: string } & (
   | { do: 'wait' }
   | { do: 'skip'; reason: string }
 );
+
+const IGNORED_AFTER_SECONDS = 900;
+
+/** A linked Machine that Karpenter has not taken up: it is down, or too new to read Machines. */
+export const ignoredMachine = ({ claims }: Inventory, now: number): Claim | undefined =>
+  claims.find(
+    (claim) =>
+      claim.linkedTo && !claim.providerID && !claim.isTerminating && !isYoung(claim, IGNORED_AFTER_SECONDS, now),
+  );
 
 /**
  * Karpenter terminates an instance that has a Machine but is not in its listing, or is tagged managed-by but has no

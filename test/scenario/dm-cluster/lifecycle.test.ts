@@ -128,6 +128,13 @@ scenario('volumes grow around running pods, never shrink, and go with their pods
   });
   const [pods, maps] = [await uids(world), await uids(world, ConfigMaps)];
   const sizes = async () => (await list(world, PersistentVolumeClaims)).map(({ status }) => status.capacity.storage);
+  const preview = async (spec) =>
+    (await world.command({ action: 'patch', ...ref, patch: { spec }, preview: true })).answer.objects;
+  expect(await preview({ master: { storageSize: '20Gi' } })).toMatchObject([
+    { name: `dm-master-${master(0)}`, fields: [{ from: '10Gi', to: '20Gi' }] },
+    { name: `dm-master-${master(1)}`, fields: [{ from: '10Gi', to: '20Gi' }] },
+    { kind: 'StatefulSet', note: expect.stringContaining('is replaced') },
+  ]);
   await changed(world, ref, { master: { storageSize: '20Gi' }, worker: { storageSize: '30Gi' } });
   expect(await sizes()).toEqual(['20Gi', '20Gi', '30Gi', '30Gi']);
   expect((await setOf(world)).spec.volumeClaimTemplates[0].spec.resources.requests.storage).toBe('20Gi');
@@ -137,7 +144,11 @@ scenario('volumes grow around running pods, never shrink, and go with their pods
   expect(status.master.conditions).toMatchObject([{ reason: 'CannotShrink' }]);
   expect(await sizes()).toEqual(['20Gi', '20Gi', '30Gi', '30Gi']);
 
-  await changed(world, ref, { enablePVReclaim: true, master: { replicas: 1 }, worker: null });
+  const shrunk = { enablePVReclaim: true, master: { replicas: 1 }, worker: null };
+  expect((await preview(shrunk)).filter(({ kind }) => kind === 'PersistentVolumeClaim')).toMatchObject(
+    (await names(world, PersistentVolumeClaims)).slice(1).map((name) => ({ action: 'delete', name })),
+  );
+  await changed(world, ref, shrunk);
   await world.advance(61);
   expect(await names(world, PersistentVolumeClaims)).toEqual([`dm-master-${master(0)}`]);
   expect(await world.kube.list(PersistentVolumes)).toHaveLength(1);

@@ -1,4 +1,5 @@
 import { expect } from 'vitest';
+import { kubeError } from '../../harness/gateway.ts';
 import { scenario } from '../../harness/scenario.ts';
 import { childrenOf, pullJob } from '../image-list-pull-job/fixtures.ts';
 
@@ -171,6 +172,24 @@ scenario(
     );
   },
 );
+
+scenario('a stalled run holds back the next one of its schedule, and a failed run does not', async (world) => {
+  const fire = async (day) => {
+    const manifest = pullJob({ images: ['gone:missing'] }, { name: undefined, generateName: 'nightly-' });
+    const schedule = { name: 'nightly', time: `2030-03-0${day}T02:00:00Z` };
+    return (await sendRaw(world, [apply(schedule.time, manifest, { schedule })]))[0];
+  };
+  world.lambdas.interceptors.push(({ service, writes }) =>
+    service === 'kube' && writes ? kubeError(403, 'forbidden') : undefined,
+  );
+  const { resource } = await fire(1);
+  await world.untilReason(resource, 'Forbidden');
+  expect((await fire(2)).problems).toMatchObject([{ path: 'schedule.maxActive' }]);
+
+  world.lambdas.interceptors.pop();
+  await world.untilPhase(resource, 'Failed');
+  expect((await fire(3)).result).toBe('Accepted');
+});
 
 scenario('a command moved back from the dead-letter queue does not run under its old id', async (world) => {
   const attributes = {

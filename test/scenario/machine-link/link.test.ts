@@ -60,6 +60,23 @@ scenario(
 );
 
 scenario(
+  'a Machine that Karpenter ignores stalls the link, and no other is made until it is seen',
+  withMachines,
+  async (world) => {
+    await unlinkedFleet(world);
+    world.standIns.karpenter.stopped = true;
+    const link = await world.apply(machineLink());
+    await world.untilReason(link, 'MachineIgnored', { seconds: 1200 });
+    await launchWithNode(world, 'late', { ...CLUSTER_TAG, ...OF_DEFAULT });
+    await world.advance(301);
+    expect(await world.kube.list(Machines)).toHaveLength(2);
+
+    world.standIns.karpenter.stopped = false;
+    expect((await world.untilReady(link, { seconds: 900 })).status.counts.linked).toBe(3);
+  },
+);
+
+scenario(
   "the real CRD keeps all of a published Provisioner's fields in the Machine",
   { ...withMachines, skip: !hasSamples },
   async (world) => {

@@ -1,8 +1,8 @@
 import { expect } from 'vitest';
 import { DestinationRules } from '../../../lib/cluster/operators.ts';
-import { Deployments, Services } from '../../../lib/kube/builtin.ts';
+import { Deployments, Secrets, Services } from '../../../lib/kube/builtin.ts';
 import { scenario } from '../../harness/scenario.ts';
-import { group, namesOf, ports, resync, service } from './fixtures.ts';
+import { addPassword, example, group, namesOf, ports, resync, service } from './fixtures.ts';
 
 const namespace = 'project';
 const common = { namespace, name: 'web' };
@@ -75,4 +75,21 @@ scenario('a preview lists what would be made, and changes nothing', async (world
     'create Deployment',
   ]);
   expect(await namesOf(world, Deployments, undefined)).toEqual([]);
+});
+
+scenario("a preview hides a Secret's values, and warns that volumes go with their namespace", async (world) => {
+  await addPassword(world);
+  const shop = await world.apply(example()[0]);
+  await world.untilPhase(shop, 'Healthy');
+  await world.kube.apply(Secrets, {
+    metadata: { namespace: 'default', name: 'shop-store' },
+    stringData: { password: 'rotated' },
+  });
+  const { answer } = await world.command({ action: 'apply', preview: true, manifest: example()[0] });
+  expect(answer.objects).toMatchObject([
+    { kind: 'Secret', fields: [{ path: 'data.password', from: '(hidden)', to: '(hidden)' }] },
+  ]);
+
+  const { objects } = (await world.command({ action: 'delete', preview: true, ...shop })).answer;
+  expect(objects.find(({ kind }) => kind === 'Namespace').note).toContain('volume claims included');
 });

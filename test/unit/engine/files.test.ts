@@ -56,6 +56,12 @@ test.each([
   expect(read(content)).toEqual([{ value: WANTED }]);
 });
 
+test('a file mode with a leading zero is octal, as it is for kubectl', () => {
+  expect(readDocuments('modes: [0400, 0644, 0o400, 400, 0, "0400"]', 'modes')[0].value).toEqual({
+    modes: [256, 420, 256, 400, 0, '0400'],
+  });
+});
+
 test('several documents give several manifests, also from files joined with their byte-order marks', () => {
   expect(read(`\uFEFF${CLEAN}\uFEFF---\n${CLEAN}`)).toEqual([{ value: WANTED }, { value: WANTED }]);
 });

@@ -1,11 +1,14 @@
 // The packaged template against the traps of the platform.
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { serverlessFunctions } from '../../../infra/stack/functions.ts';
 import { ALARMS } from '../../../infra/stack/monitoring.ts';
 import { stackOptions } from '../../../infra/stack/options.ts';
 import { serverlessResources } from '../../../infra/stack/resources.ts';
+import { scheduleResources } from '../../../infra/stack/schedules.ts';
 import { kinds } from '../../../lib/kinds/index.ts';
+import { scratchDirectory } from '../../e2e/shell.ts';
 
 const { Resources } = JSON.parse(readFileSync('dist/template.json', 'utf8'));
 const ofType = (type) =>
@@ -77,6 +80,24 @@ test('no role has a wildcard action, and a producer can reach neither the admin 
   expect(JSON.stringify(producer)).not.toContain('admin.fifo');
   expect(producer.filter(({ Action }) => Action.join().includes('dynamodb')).map(({ Condition }) => Condition)).toEqual(
     [{ 'ForAllValues:StringLike': { 'dynamodb:LeadingKeys': ['#command/*'] } }],
+  );
+});
+
+test("a producer can use the customer's key only through SQS and DynamoDB", () => {
+  const kmsKeyArn = 'arn:aws:kms:us-east-1:123456789012:key/1234';
+  const { ProducerPolicy }: any = serverlessResources(stackOptions(kinds, { kmsKeyArn })).Resources;
+  expect(ProducerPolicy.Properties.PolicyDocument.Statement.at(-1)).toMatchObject({
+    Resource: [kmsKeyArn],
+    Condition: { StringLike: { 'kms:ViaService': ['sqs.*.amazonaws.com', 'dynamodb.*.amazonaws.com'] } },
+  });
+});
+
+test("a schedule sends as its tenant's role, or else as the stack's", () => {
+  const file = join(scratchDirectory(), 'schedules.yaml');
+  const roleArn = 'arn:aws:iam::123456789012:role/shop-schedules';
+  writeFileSync(file, `${readFileSync('examples/schedules.yaml', 'utf8')}roleArn: ${roleArn}\n`);
+  expect(Object.values<any>(scheduleResources(kinds, file)).map(({ Properties }) => Properties.Target.RoleArn)).toEqual(
+    [{ 'Fn::GetAtt': ['SchedulerRole', 'Arn'] }, roleArn],
   );
 });
 

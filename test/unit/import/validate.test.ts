@@ -63,7 +63,6 @@ test.each([
   ['its shared prefix', {}, []],
   ["a neighbour's prefix", { source: { uri: 's3://dumps/shop-2/' } }, ['spec.source.uri']],
   ['the whole bucket', { source: { uri: 's3://dumps' } }, ['spec.source.uri']],
-  ['its shared prefix at another endpoint', { source: { endpoint: 'https://a.invalid' } }, ['spec.source.endpoint']],
   ['any source with its own keys', { source: { uri: 's3://mine', credentialsSecretRef: { name: 'mine' } } }, []],
   [
     "the Cluster's keys as its own",
@@ -75,6 +74,16 @@ test.each([
 ])('a tenant asks for %s', (_what, spec, paths) => {
   expect(pathsOf(resourceWith(spec), { cluster: clusterWith(LENDER, { access: [{}] }) })).toEqual(paths);
   expect(pathsOf(resourceWith(spec), { cluster: clusterWith(LENDER) })).toEqual([]);
+});
+
+test.each([
+  ["the Cluster's credentials", {}, ['spec.source.endpoint'], ['spec.source.endpoint']],
+  ['a role', { roleArn: ROLE }, [], ['spec.source.endpoint']],
+  ['its own keys', { credentialsSecretRef: { name: 'mine' } }, [], []],
+])('another endpoint with %s, under access rules and without', (_what, credentials, withRules, without) => {
+  const resource = resourceWith({ source: { endpoint: 'https://a.invalid', ...credentials } });
+  expect(pathsOf(resource, { cluster: clusterWith(LENDER, { access: [{}] }) })).toEqual(withRules);
+  expect(pathsOf(resource, { cluster: clusterWith(LENDER) })).toEqual(without);
 });
 
 test.each([

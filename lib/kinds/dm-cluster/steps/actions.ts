@@ -2,17 +2,24 @@ import { defineActions } from '../../../engine/actions/actions.ts';
 import { ConfigMaps, StatefulSets } from '../../../kube/builtin.ts';
 import { desiredMasters, desiredWorkers } from '../decide/replicas.ts';
 import { dmCluster } from '../definition.ts';
-import { COMPONENTS, FIELD, MASTER, ordinalIn, setName } from '../names.ts';
+import { type Component, COMPONENTS, FIELD, MASTER, ordinalIn, setName } from '../names.ts';
 import { partOf, renderPart, wantsSuspension } from '../plan/component.ts';
+import { storageChanges } from '../plan/storage-changes.ts';
 import { isOnDelete, renderStatefulSet } from '../render/stateful-set.ts';
+import type { DmCluster } from '../status.ts';
 import { objectsIn } from './look.ts';
 import { listPods, observeObjects } from './observe.ts';
+
+const finalReplicas = ({ spec, status }: DmCluster, component: Component): number =>
+  component === MASTER
+    ? desiredMasters(spec.master.replicas, status.master?.failureMembers ?? {})
+    : desiredWorkers(spec.worker?.replicas ?? 0, (spec.worker && status.worker?.failureMembers) ?? {});
 
 export const dmClusterActions = defineActions(dmCluster, {
   /** Where the steps will end, not the next move on the way there. */
   async desiredObjects(here) {
     const { resource, objects } = here;
-    const { spec, status, metadata } = resource;
+    const { spec, metadata } = resource;
     const observed = await observeObjects(here);
     if (metadata.deletionTimestamp) return [];
     if (spec.paused) {
@@ -33,10 +40,7 @@ export const dmClusterActions = defineActions(dmCluster, {
         for (const { live } of maps) objects.keep(ConfigMaps, live.metadata);
         return objectsIn({ services, configMaps: [] });
       }
-      const replicas =
-        component === MASTER
-          ? desiredMasters(own.replicas, status.master?.failureMembers ?? {})
-          : desiredWorkers(own.replicas, status.worker?.failureMembers ?? {});
+      const replicas = finalReplicas(resource, component);
       const settled = { ...choice, replicas, partition: component === MASTER ? replicas : 0 };
       const statefulSet = renderStatefulSet(part, settled, observed.components[component].live);
       const note = choice.changed && !isOnDelete(part) ? 'its pods restart, one at a time' : undefined;
@@ -45,6 +49,15 @@ export const dmClusterActions = defineActions(dmCluster, {
         { type: StatefulSets, object: statefulSet, note },
       ];
     });
+  },
+
+  async otherChanges(here) {
+    const { resource } = here;
+    if (resource.metadata.deletionTimestamp || resource.spec.paused) return [];
+    const { components } = await observeObjects(here);
+    return COMPONENTS.flatMap((component) =>
+      storageChanges(resource, component, components[component], finalReplicas(resource, component)),
+    );
   },
 
   /** The labels alone would also match the pods of a cluster of the same name that is not ours. */

@@ -2,12 +2,12 @@ import { CreateTagsCommand, EC2Client } from '@aws-sdk/client-ec2';
 import pMap from 'p-map';
 import { ClusterPaused, ClusterUnreachable, Stall } from '../../../api/errors.ts';
 import { plural } from '../../../api/values.ts';
-import { defineStep, ready, reconciling, type Report, type StepContext } from '../../../engine/step.ts';
+import { defineStep, ready, reconciling, type Report, stalled, type StepContext } from '../../../engine/step.ts';
 import { hasStatus } from '../../../kube/kube.ts';
 import { machineLink } from '../definition.ts';
 import { findDrift } from '../findings.ts';
 import { LINKED, matchUp } from '../inventory.ts';
-import { type LinkStep, planLinks } from '../link-plan.ts';
+import { ignoredMachine, type LinkStep, planLinks } from '../link-plan.ts';
 import { detectKarpenter, type Ec2, listedByKarpenter, Machines, takeInventory } from './observe.ts';
 
 type Context = StepContext<typeof machineLink>;
@@ -32,11 +32,9 @@ export const linkMachines = defineStep(machineLink, 'link-machines', async (cont
   const inventory = await takeInventory(kube, ec2, installed, spec.clusterName);
   const matches = matchUp(inventory);
   const findings = findDrift(inventory, matches, spec, now);
-  const { steps, errors } = await takeSteps(
-    context,
-    ec2,
-    listed ? planLinks(inventory, matches, listed, spec, now) : [],
-  );
+  const ignored = listed && ignoredMachine(inventory, now);
+  const planned = listed ? planLinks(inventory, matches, listed, spec, now) : [];
+  const { steps, errors } = await takeSteps(context, ec2, ignored ? planned.map(withoutNewMachine) : planned);
 
   const midway = steps.filter((step) => step.do !== 'skip');
   const counts = {
@@ -80,12 +78,19 @@ export const linkMachines = defineStep(machineLink, 'link-machines', async (cont
       ...report,
       error: errors.find((error) => error instanceof ClusterUnreachable || error instanceof ClusterPaused) ?? errors[0],
     };
+  if (ignored) {
+    const message = `Karpenter has not taken up Machine ${ignored.name} in 15 minutes; check that v0.28 to v0.32 is running`;
+    return { ...report, health: stalled('MachineIgnored', message), next: spec.intervalSeconds };
+  }
   if (midway.length === 0) return { ...report, next: spec.intervalSeconds };
   return {
     ...report,
     next: midway.some((step) => step.do !== 'wait') ? POLL_SECONDS.afterWrite : POLL_SECONDS.waiting,
   };
 });
+
+const withoutNewMachine = (step: LinkStep): LinkStep =>
+  step.do === 'create' ? { instanceId: step.instanceId, do: 'wait' } : step;
 
 /** One instance's failure stops no other. Returns the steps as they turned out. */
 async function takeSteps(

@@ -1,0 +1,36 @@
+// For previews: what a spec does to volumes, which no dry run of the StatefulSet shows.
+import type { Change } from '../../../api/answers.ts';
+import { isSmaller } from '../decide/storage.ts';
+import { type Component, FIELD } from '../names.ts';
+import { type ObservedComponent, setView } from '../observed.ts';
+import { needsRecreation } from '../render/stateful-set.ts';
+import type { DmCluster } from '../status.ts';
+import { partOf, wantsSuspension } from './component.ts';
+
+/** `replicas`: where the steps will end. */
+export function storageChanges(
+  resource: DmCluster,
+  component: Component,
+  { live, slots }: ObservedComponent,
+  replicas: number,
+): Change[] {
+  const { namespace } = resource.metadata;
+  const own = resource.spec[FIELD[component]];
+  const part = own && partOf(resource, component, own);
+  if (!live || (part && wantsSuspension(part))) return [];
+
+  const changes = slots.flatMap(({ claim, ordinal }): Change[] => {
+    if (!claim || claim.terminating) return [];
+    const subject = { kind: 'PersistentVolumeClaim', namespace, name: claim.name };
+    if (ordinal >= replicas)
+      return resource.spec.enablePVReclaim && (claim.retired || ordinal < setView(live).replicas)
+        ? [{ action: 'delete', ...subject, note: 'with its data, as enablePVReclaim is set' }]
+        : [];
+    if (!own || claim.retired || !isSmaller(claim.requested, own.storageSize)) return [];
+    const fields = [{ path: 'spec.resources.requests.storage', from: claim.requested, to: own.storageSize }];
+    return [{ action: 'change', ...subject, fields, note: 'it cannot shrink again' }];
+  });
+  if (!part || !needsRecreation(part, live)) return changes;
+  const note = 'is replaced, for its volume template or podManagementPolicy; its pods keep running';
+  return [...changes, { action: 'change', kind: 'StatefulSet', namespace, name: live.metadata.name, note }];
+}
