@@ -6,7 +6,7 @@ import { imageList, median, startStack, timeToChildren } from './rig.ts';
 const CLUSTERS = 20;
 const HANGING = 5;
 const LISTS_PER_CLUSTER = 3;
-const RUNS = 5;
+const RUNS = 15;
 
 /**
  * Twenty clusters get work at once. Five of them accept connections and never answer, which nobody knows yet.
@@ -68,8 +68,11 @@ export async function compareIsolation(processes, plane, baseline: number) {
 
   await run(false);
   const [usual, beside]: number[][] = [[], []];
-  for (let round = 0; round < RUNS; round += 1) usual.push(await run(false));
-  for (let round = 0; round < 3; round += 1) beside.push(await run(true));
+  // In turns, so that neither arm meets the warmer functions or the fuller table.
+  for (let round = 0; round < RUNS; round += 1) {
+    usual.push(await run(false));
+    beside.push(await run(true));
+  }
   await stack.stop();
   console.log(
     `\nIsolation: the healthy clusters' children exist after ${median(usual).toFixed(0)} ms usually, and after ${median(beside).toFixed(0)} ms`,
