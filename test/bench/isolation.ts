@@ -80,4 +80,6 @@ export async function compareIsolation(processes, plane, baseline: number) {
   console.log(
     `while ${HANGING} of ${CLUSTERS} clusters hang: ${(median(beside) / median(usual)).toFixed(2)} times as long. The others said so, and recovered.`,
   );
+  const [slowestUsual, slowestBeside] = [usual, beside].map((runs) => Math.max(...runs).toFixed(0));
+  console.log(`The slowest of ${RUNS} runs: ${slowestUsual} ms usually, ${slowestBeside} ms beside hanging clusters.`);
 }
