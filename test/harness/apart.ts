@@ -35,7 +35,11 @@ export function runApart({ lambdas, plane }: World, names: string[]): () => void
   lambdas.invoke = async (name, event) => {
     const child = children.get(name);
     if (!child) return invoke(name, event);
-    plane.gateway.handle = (call) => handle({ ...call, accessKey: 'APART', caller: name });
+    plane.gateway.handle = (call) => {
+      const made = { ...call, accessKey: 'APART', caller: name };
+      lambdas.calls.push(made);
+      return handle(made);
+    };
     const { timeoutSeconds } = functionPlans(STACK_OPTIONS).find((plan) => plan.name === name)!;
     child.send({ event, now: Date.now(), timeoutSeconds });
     const done = new AbortController();

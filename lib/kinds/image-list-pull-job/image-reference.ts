@@ -17,6 +17,6 @@ export function normaliseImage(reference: string): string | undefined {
   const registry = namesRegistry && first !== 'index.docker.io' ? first : 'docker.io';
   if (!REGISTRY.test(registry) || !path.every((segment) => PATH_SEGMENT.test(segment))) return undefined;
 
-  const library = registry === 'docker.io' && path.length === 1 ? ['library'] : [];
-  return [registry, ...library, ...path].join('/') + (digest ? `@${digest}` : `:${tag}`);
+  const implied = registry === 'docker.io' && path.length === 1 ? ['library'] : [];
+  return [registry, ...implied, ...path].join('/') + (digest ? `@${digest}` : `:${tag}`);
 }
