@@ -108,6 +108,7 @@ async function attempt(
     return { applied: applied === '{}' ? undefined : applied, resumedAt };
   };
   const nextStep = () => kind.dueStep({ ...resource, status: writer.status });
+  const ended = new AbortController();
 
   try {
     if ((lease.unreleased ?? 0) > CRASH_LIMIT) {
@@ -118,7 +119,7 @@ async function attempt(
     }
     const cluster = decodeCluster(clusterItem, clusterName);
     const budgetMs = () => Math.max(0, remainingMs() - RESERVE_MS);
-    const signal = AbortSignal.timeout(budgetMs());
+    const signal = AbortSignal.any([AbortSignal.timeout(budgetMs()), ended.signal]);
     const { beforeWrite, ...surroundings } = surroundingsOf({
       kind,
       resource,
@@ -173,6 +174,9 @@ async function attempt(
     // The Cluster checks for itself, and then parks its other resources.
     if (error instanceof ClusterUnreachable && !(error instanceof Parked)) await wake(keyOf(clusterRef(clusterName)));
     return { step: nextStep(), afterSeconds, failed: !(error instanceof Parked) };
+  } finally {
+    // When one of several parallel reads fails, the others would go on retrying into the next invocation.
+    ended.abort();
   }
 }
 

@@ -57,7 +57,7 @@ export interface ListOptions {
 }
 
 export interface KubeOptions {
-  /** Ends every request, at the invocation's deadline. */
+  /** Ends every request, at the invocation's deadline or when the step is over. */
   signal?: AbortSignal;
   /** Runs before every request, and refuses it by throwing. */
   guard?: (request: { writes: boolean }) => void;

@@ -42,6 +42,8 @@ export class Lambdas {
   readonly interceptors: Interceptor[] = [];
   /** Calls beyond a function's role or RBAC, and overlapping steps. Any entry fails the scenario. */
   readonly violations: string[] = [];
+  /** Calls that a function made after it had returned. */
+  readonly strays: Call[] = [];
   killer: Killer | undefined;
   kills = 0;
   /** With more than one, a queue's messages run in separate invocations, side by side with intake. */
@@ -157,6 +159,7 @@ export class Lambdas {
       this.#running.find((running) =>
         call.accessKey === FUNCTION_KEY ? allowed(running) : running.name !== 'intake',
       ) ?? this.#running[0];
+    if (!invocation) this.strays.push(call);
     if (!invocation || invocation.isKilled) return KILLED;
     call.caller = invocation.name;
     if (call.accessKey === FUNCTION_KEY && !allowed(invocation)) {

@@ -44,13 +44,14 @@ export async function runAction(catalog: ActionCatalog, message: ActionMessage, 
   const log = logger.createChild({
     persistentKeys: { resource: keyOf(ref), step: 'run-action', commandId: receipt.id },
   });
+  const ended = new AbortController();
   const surround = (resource: Resource) =>
     surroundingsOf({
       kind: actions.kind,
       resource,
       cluster: decodeCluster(clusterItem, ref.cluster),
       hashes: {},
-      signal: AbortSignal.timeout(Math.max(0, remainingMs - RESERVE_MS)),
+      signal: AbortSignal.any([AbortSignal.timeout(Math.max(0, remainingMs - RESERVE_MS)), ended.signal]),
       log,
     });
 
@@ -78,5 +79,6 @@ export async function runAction(catalog: ActionCatalog, message: ActionMessage, 
         : rejected(receipt, [{ path: '', message: `the answer is over the limit of ${limits.resultBytes} bytes` }]),
     (error: unknown) => rejected(receipt, [{ path: '', message: messageOf(error) }]),
   );
+  ended.abort();
   await storeOutcome(outcome);
 }

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, vi } from 'vitest';
 import { itemKeys } from '../../../lib/api/items.ts';
 import { keyOf } from '../../../lib/api/resource.ts';
@@ -31,6 +32,19 @@ scenario('while a step runs, a second message for its resource starts no second 
   );
   await world.untilReady(await world.apply(pullJob()));
   expect(callsMeanwhile).toEqual(['diff-pull-jobs UpdateItem']);
+});
+
+scenario('a failed step leaves no request behind to be retried after it has ended', async (world) => {
+  const lists: string[] = [];
+  world.lambdas.interceptors.push(async ({ path }) => {
+    if (path.includes('/nodes')) return sleep(100, kubeError(403, 'not today'));
+    if (!path.includes('/pods?')) return undefined;
+    lists.push(path);
+    return kubeError(429, 'too many requests', { 'retry-after': '1' });
+  });
+  await world.untilReason(await world.apply(pullJob({ backend: 'pods' })), 'Forbidden');
+  await sleep(1300);
+  expect([lists.length, world.lambdas.strays]).toEqual([1, []]);
 });
 
 scenario("a command that arrives during a resource's last step is not lost", async (world) => {
