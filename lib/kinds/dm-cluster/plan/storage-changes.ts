@@ -2,19 +2,20 @@
 import type { Change } from '../../../api/answers.ts';
 import { isSmaller } from '../decide/storage.ts';
 import { type Component, FIELD } from '../names.ts';
-import { type ObservedComponent, setView } from '../observed.ts';
+import { type Observed, setView } from '../observed.ts';
 import { needsRecreation } from '../render/stateful-set.ts';
 import type { DmCluster } from '../status.ts';
-import { partOf, wantsSuspension } from './component.ts';
+import { partOf, renderPart, wantsSuspension } from './component.ts';
 
 /** `replicas`: where the steps will end. */
 export function storageChanges(
   resource: DmCluster,
   component: Component,
-  { live, slots }: ObservedComponent,
+  observed: Omit<Observed, 'membership'>,
   replicas: number,
 ): Change[] {
   const { namespace } = resource.metadata;
+  const { live, slots } = observed.components[component];
   const own = resource.spec[FIELD[component]];
   const part = own && partOf(resource, component, own);
   if (!live || (part && wantsSuspension(part))) return [];
@@ -30,7 +31,10 @@ export function storageChanges(
     const fields = [{ path: 'spec.resources.requests.storage', from: claim.requested, to: own.storageSize }];
     return [{ action: 'change', ...subject, fields, note: 'it cannot shrink again' }];
   });
-  if (!part || !needsRecreation(part, live)) return changes;
+  if (!part) return changes;
+  // As the apply will leave them: they say whether an adopted template stays.
+  const { annotations } = renderPart(part, observed).choice;
+  if (!needsRecreation(part, { ...live, metadata: { ...live.metadata, annotations } })) return changes;
   const note = 'is replaced, for its volume template or podManagementPolicy; its pods keep running';
   return [...changes, { action: 'change', kind: 'StatefulSet', namespace, name: live.metadata.name, note }];
 }

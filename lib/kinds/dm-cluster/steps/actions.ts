@@ -54,9 +54,9 @@ export const dmClusterActions = defineActions(dmCluster, {
   async otherChanges(here) {
     const { resource } = here;
     if (resource.metadata.deletionTimestamp || resource.spec.paused) return [];
-    const { components } = await observeObjects(here);
+    const observed = await observeObjects(here);
     return COMPONENTS.flatMap((component) =>
-      storageChanges(resource, component, components[component], finalReplicas(resource, component)),
+      storageChanges(resource, component, observed, finalReplicas(resource, component)),
     );
   },
 
