@@ -166,7 +166,7 @@ export class Kube {
 
   async text(request: KubeRequest): Promise<string> {
     const { method = 'GET', path, query = {}, body, contentType = 'application/json' } = request;
-    this.permit({ writes: method !== 'GET' && !query.dryRun && !path.endsWith('/selfsubjectaccessreviews') });
+    this.permit({ writes: method !== 'GET' && !query.dryRun });
     const search = new URLSearchParams();
     for (const [name, value] of Object.entries(query)) if (value !== undefined) search.set(name, String(value));
     const text = body === undefined ? undefined : JSON.stringify(body);

@@ -42,8 +42,10 @@ export async function diagnose(kinds: readonly KindDefinition[], here: Here): Pr
   ];
 }
 
-const isInAccess = ({ access = [{}] }: ClusterSpec, { kind }: KindDefinition) =>
-  access.some(({ kinds = ['*'] }) => matchesAny(kinds, kind));
+const accessRulesFor = ({ access = [{}] }: ClusterSpec, { kind }: KindDefinition) =>
+  access.filter(({ kinds = ['*'] }) => matchesAny(kinds, kind));
+
+const isInAccess = (spec: ClusterSpec, kind: KindDefinition) => accessRulesFor(spec, kind).length > 0;
 
 /** How `cluster rbac` names whoever the API server takes us for. Servers before 1.28 do not say. */
 async function subjectFlag(kube: Kube, { connection }: ClusterSpec): Promise<string> {
@@ -73,10 +75,8 @@ function connectionFix({ connection }: ClusterSpec): string {
 }
 
 /** The kind's namespaces, if `access` names every one in full. */
-function namedNamespaces({ access = [{}] }: ClusterSpec, { kind }: KindDefinition): string[] | undefined {
-  const patterns = access
-    .filter(({ kinds = ['*'] }) => matchesAny(kinds, kind))
-    .flatMap(({ namespaces = ['*'] }) => namespaces);
+function namedNamespaces(spec: ClusterSpec, kind: KindDefinition): string[] | undefined {
+  const patterns = accessRulesFor(spec, kind).flatMap(({ namespaces = ['*'] }) => namespaces);
   return patterns.length === 0 || patterns.some((pattern) => pattern.includes('*'))
     ? undefined
     : [...new Set(patterns)];

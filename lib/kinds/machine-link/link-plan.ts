@@ -22,7 +22,7 @@ export type LinkStep = { instanceId: string } & (
   | { do: 'skip'; reason: string }
 );
 
-const IGNORED_AFTER_SECONDS = 900;
+export const IGNORED_AFTER_SECONDS = 900;
 
 /** A linked Machine that Karpenter has not taken up: it is down, or too new to read Machines. */
 export const ignoredMachine = ({ claims }: Inventory, now: number): Claim | undefined =>

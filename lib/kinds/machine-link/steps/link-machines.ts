@@ -7,7 +7,7 @@ import { hasStatus } from '../../../kube/kube.ts';
 import { machineLink } from '../definition.ts';
 import { findDrift } from '../findings.ts';
 import { LINKED, matchUp } from '../inventory.ts';
-import { ignoredMachine, type LinkStep, planLinks } from '../link-plan.ts';
+import { IGNORED_AFTER_SECONDS, ignoredMachine, type LinkStep, planLinks } from '../link-plan.ts';
 import { detectKarpenter, type Ec2, listedByKarpenter, Machines, takeInventory } from './observe.ts';
 
 type Context = StepContext<typeof machineLink>;
@@ -79,7 +79,7 @@ export const linkMachines = defineStep(machineLink, 'link-machines', async (cont
       error: errors.find((error) => error instanceof ClusterUnreachable || error instanceof ClusterPaused) ?? errors[0],
     };
   if (ignored) {
-    const message = `Karpenter has not taken up Machine ${ignored.name} in 15 minutes; check that v0.28 to v0.32 is running`;
+    const message = `Karpenter has not taken up Machine ${ignored.name} in ${IGNORED_AFTER_SECONDS / 60} minutes; check that v0.28 to v0.32 is running`;
     return { ...report, health: stalled('MachineIgnored', message), next: spec.intervalSeconds };
   }
   if (midway.length === 0) return { ...report, next: spec.intervalSeconds };
