@@ -88,6 +88,8 @@ export interface KindDefinition<
   actionRbac?: RbacRule[];
   /** How often a settled resource is looked at; 300 by default. */
   resyncSeconds?: number;
+  /** Phases in which a stalled resource has ended, and so no longer holds back its schedule. */
+  finalPhases?: string[];
   columns: Column<Resource<z.output<Spec>, z.output<Status>>>[];
 
   dueStep(resource: Resource<z.output<Spec>, z.output<Status>>): string;

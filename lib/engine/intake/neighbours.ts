@@ -1,6 +1,7 @@
 // Refusals that depend on other resources. They read the listing index, which may lag by a moment.
 import type { ScheduledRun } from '../../api/command.ts';
 import { decodeResource, isLive, itemKeys, type ResourceItem } from '../../api/items.ts';
+import type { KindDefinition } from '../../api/kind.ts';
 import type { Problem } from '../../api/problems.ts';
 import { displayName, isTrue, keyOf, refOf, type Resource, SCHEDULE_LABEL } from '../../api/resource.ts';
 import { plural } from '../../api/values.ts';
@@ -22,14 +23,14 @@ async function resourcesLeftOn(cluster: string): Promise<Problem[]> {
   return [{ path: 'name', message: `Cluster ${cluster} ${message}` }];
 }
 
-async function runsPiledUp({ ref }: Request, { name, maxActive, maxKept }: ScheduledRun): Promise<Problem[]> {
+async function runsPiledUp({ ref, kind }: Request, { name, maxActive, maxKept }: ScheduledRun): Promise<Problem[]> {
   const keys = await table().listKeys(ref.cluster, keyOf({ ...ref, name: '' }));
   const items = await table().getAll<ResourceItem[]>(keys.map(itemKeys.resource));
   const runs = items
     .filter(isLive)
     .flatMap(readable)
     .filter(({ metadata }) => metadata.labels?.[SCHEDULE_LABEL] === name);
-  const active = runs.filter(isUnfinished);
+  const active = runs.filter((run) => isUnfinished(kind, run));
   if (active.length >= maxActive) {
     return [
       {
@@ -49,11 +50,9 @@ async function runsPiledUp({ ref }: Request, { name, maxActive, maxKept }: Sched
   return [];
 }
 
-const FINAL_PHASES = new Set(['Completed', 'Succeeded', 'Failed', 'Cancelled']);
-
 /** A stalled run goes on once its cause is mended, unless it has ended. */
-const isUnfinished = ({ status }: Resource) =>
-  isTrue(status, 'Reconciling') || (isTrue(status, 'Stalled') && !FINAL_PHASES.has(status.phase));
+const isUnfinished = ({ finalPhases = [] }: KindDefinition, { status }: Resource) =>
+  isTrue(status, 'Reconciling') || (isTrue(status, 'Stalled') && !finalPhases.includes(status.phase));
 
 /** A corrupt neighbour stalls only itself. */
 function readable(item: ResourceItem): Resource[] {

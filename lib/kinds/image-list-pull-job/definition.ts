@@ -29,6 +29,7 @@ export const imageListPullJob = defineKind({
       ? [{ path: 'spec.sandboxConfig', message: 'needs Kruise, and this job pulls with pods' }]
       : [];
   },
+  finalPhases: ['Succeeded', 'Failed'],
   columns: [
     { header: 'PULLED', value: ({ spec, status }) => `${status.succeeded ?? 0}/${spec.images.length}` },
     { header: 'ACTIVE', value: ({ status }) => status.active },

@@ -87,6 +87,7 @@ export const dataImport = defineKind({
     return spec.cancel ? 'set spec.cancel to false first' : undefined;
   },
   needsLock: ({ status }) => status.precheck !== undefined && !status.podGone,
+  finalPhases: ['Completed', 'Failed', 'Cancelled'],
   columns,
   progress: ({ status: { progress } }) => progress && { percent: progress.percent, text: progressText(progress) },
   describe,
