@@ -18,6 +18,7 @@ import type { Checked, Problem } from '../../api/problems.ts';
 import { clusterRef, keyOf } from '../../api/resource.ts';
 import { ACTION_FUNCTION } from '../../api/stack.ts';
 import { isRecord, messageOf, timestamp } from '../../api/values.ts';
+import { principalOf } from '../../cluster/access.ts';
 import type { ActionMessage } from '../actions/message.ts';
 import { sendTo, table } from '../backend.ts';
 import { claimId, type Receipt, rejected, rememberUnchanged, storeOutcome } from '../outcomes.ts';
@@ -87,6 +88,10 @@ async function carryOut(request: Request, receipt: Receipt, delivery: Delivery):
     itemKeys.resource(keyOf(clusterRef(ref.cluster))),
   ]);
   const done = async (work: Promise<unknown>) => work.then(() => true);
+  const taken = earlier ?? claim;
+  if (taken && isScheduled(request) && isStrangers(JSON.parse(taken.value) as Receipt, receipt))
+    // No command can name an id with a space.
+    return carryOut(request, { ...receipt, id: `${receipt.id} ${principalOf(receipt.sender)}` }, delivery);
   if (earlier) return done(answerRepeat(JSON.parse(earlier.value) as Outcome, receipt, delivery));
 
   const claimed = claim && (JSON.parse(claim.value) as Receipt);
@@ -126,6 +131,14 @@ async function carryOut(request: Request, receipt: Receipt, delivery: Delivery):
   const winner = await table().get<ValueItem>(itemKeys.outcome(receipt.id));
   const isOther = winner && (JSON.parse(winner.value) as Outcome).digest !== receipt.digest;
   return isOther ? done(storeOutcome({ ...outcome, id: delivery.messageId })) : true;
+}
+
+const isScheduled = ({ command }: Request) => command.action === 'apply' && command.schedule !== undefined;
+
+/** A schedule's ids can be foreseen, so another sender's use of one stands only if it did this very run. */
+function isStrangers(earlier: Receipt & Partial<Outcome>, receipt: Receipt): boolean {
+  const didThisRun = earlier.digest === receipt.digest && earlier.result !== 'Rejected';
+  return !didThisRun && principalOf(earlier.sender) !== principalOf(receipt.sender);
 }
 
 async function decideFully(

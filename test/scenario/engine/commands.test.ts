@@ -173,6 +173,28 @@ scenario(
   },
 );
 
+scenario("another sender's use of a schedule's id neither prevents nor repeats the run", async (world) => {
+  const firing = (name) =>
+    apply(name, pullJob({}, { name: undefined, generateName: `${name}-` }), {
+      schedule: { name, time: '2030-03-01T02:00:00Z' },
+    });
+  const send = async (sender, command) => {
+    world.lambdas.queues.send('commands.fifo', JSON.stringify(command), { sender });
+    await world.drain();
+  };
+  await send('AROAOTHER', { id: 'taken', action: 'none' });
+  await send('AROAOTHER', firing('done'));
+  for (const sender of ['AROASCHEDULER:first', 'AROASCHEDULER:second'])
+    for (const name of ['taken', 'done']) await send(sender, firing(name));
+
+  expect(await world.client.outcome('taken AROASCHEDULER')).toMatchObject({
+    result: 'Accepted',
+    sender: 'AROASCHEDULER:first',
+  });
+  expect(await world.client.outcome('done AROASCHEDULER')).toBeUndefined();
+  expect(await world.client.list({ kind: 'ImageListPullJob' })).toHaveLength(2);
+});
+
 scenario('a stalled run holds back the next one of its schedule, and a failed run does not', async (world) => {
   const fire = async (day) => {
     const manifest = pullJob({ images: ['gone:missing'] }, { name: undefined, generateName: 'nightly-' });
