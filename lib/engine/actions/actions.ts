@@ -4,19 +4,23 @@ import type { KindDefinition } from '../../api/kind.ts';
 import type { KubeObject, Live, ObjectType } from '../../kube/types.ts';
 import type { Surroundings } from '../step.ts';
 
+export interface Desired {
+  type: ObjectType<unknown>;
+  object: KubeObject;
+  /** Shown with the object's change. */
+  note?: string;
+}
+
 /** What a kind tells `run-action`. Nothing here may write. */
 export interface Actions<K extends KindDefinition = KindDefinition> {
   kind: K;
   /**
    * For previews: observes every type that the kind owns, through `objects.observe`, and returns what its steps would
    * apply for `resource`, which is the proposed one. What was observed and is not returned (or kept, by `objects.keep`)
-   * shows as deleted. When a deletion is previewed, `deletionTimestamp` is set. A `note` is shown with its object's change.
+   * shows as deleted. When a deletion is previewed, `deletionTimestamp` is set. What the steps would do besides
+   * applying and pruning, such as growing a volume, is returned as a `Change`.
    */
-  desiredObjects(
-    surroundings: Surroundings<K>,
-  ): Promise<{ type: ObjectType<unknown>; object: KubeObject; note?: string }[]>;
-  /** For previews: what the steps would do besides applying and pruning, such as growing a volume. */
-  otherChanges?(surroundings: Surroundings<K>): Promise<Change[]>;
+  desiredObjects(surroundings: Surroundings<K>): Promise<(Desired | Change)[]>;
   /** The resource's own pods: the only ones that `logs` and `kill-pod` can reach. */
   pods?(surroundings: Surroundings<K>): Promise<Live<V1Pod>[]>;
   /** The log that was kept of a pod that is gone. */

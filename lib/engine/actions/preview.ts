@@ -51,7 +51,8 @@ export function previewResource(
 
 /** Asks the API server what each apply would do, so its defaults and rewritten values never show as changes. */
 export async function previewObjects(actions: Actions, here: Here): Promise<Change[]> {
-  const desired = await actions.desiredObjects(here);
+  const entries = await actions.desiredObjects(here);
+  const desired = entries.filter((entry) => 'object' in entry);
   for (const { type, object } of desired) here.objects.keep(type, object.metadata);
   const applies = await pMap(
     desired,
@@ -69,7 +70,7 @@ export async function previewObjects(actions: Actions, here: Here): Promise<Chan
       ...subjectOf(type, live.metadata),
       ...(type.kind === 'Namespace' && { note: 'with everything in it, volume claims included' }),
     }));
-  const others = (await actions.otherChanges?.(here)) ?? [];
+  const others = entries.filter((entry) => 'action' in entry);
   return [...applies.filter((change) => change !== undefined), ...deletes, ...others];
 }
 
@@ -103,7 +104,7 @@ function comparable({ metadata: { labels, annotations }, status: _status, ...con
   return { ...content, metadata: { labels, annotations } };
 }
 
-function fieldChanges(before: object, after: object): FieldChange[] {
+export function fieldChanges(before: object, after: object): FieldChange[] {
   const plain = (value: object) => JSON.parse(JSON.stringify(value)) as Record<string, unknown>;
   return microdiff(plain(before), plain(after), { cyclesFix: false }).map((difference) => ({
     path: toDotPath(difference.path),

@@ -8,6 +8,7 @@ import {
   Ingresses,
   Namespaces,
   PersistentVolumeClaims,
+  Pods,
   Secrets,
   Services,
 } from '../../../lib/kube/builtin.ts';
@@ -230,3 +231,32 @@ scenario(
     await world.untilReason(await world.apply(manifests[1]), 'OperatorUnavailable');
   },
 );
+
+scenario('pods that share a claim share a node, also across an update', async (world) => {
+  const withImage = (image) =>
+    group([service('web', { image, scale: 3, binds: [{ hostPath: 'data', containerPath: '/d' }] })]);
+  const nodes = new Set();
+  for (const image of ['web:1', 'web:2']) {
+    await world.untilReady(await world.apply(withImage(image)));
+    for (const { spec } of await world.kube.list(Pods, { namespace: OWN })) nodes.add(spec?.nodeName);
+  }
+  expect(nodes.size).toBe(1);
+});
+
+scenario("a Secret's copy follows its source to another type", async (world) => {
+  const metadata = { namespace: 'default', name: 'registry' };
+  const stringData = { '.dockerconfigjson': '{}' };
+  const mistyped = await world.kube.create(Secrets, { metadata, stringData } as any);
+  const manifest = group([service('web', { imagePullSecrets: [{ name: 'registry' }] })]);
+  const shop = await world.apply(manifest);
+  await world.untilReady(shop);
+
+  const type = 'kubernetes.io/dockerconfigjson';
+  await world.kube.delete(Secrets, mistyped.metadata);
+  await world.kube.create(Secrets, { metadata, stringData, type } as any);
+  expect((await world.command({ action: 'apply', preview: true, manifest })).answer.objects).toMatchObject([
+    { action: 'change', kind: 'Secret' },
+  ]);
+  await resync(world, shop);
+  expect((await world.kube.get(Secrets, { ...metadata, namespace: OWN }))?.type).toBe(type);
+});

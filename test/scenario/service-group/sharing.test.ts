@@ -77,6 +77,29 @@ scenario('a preview lists what would be made, and changes nothing', async (world
   expect(await namesOf(world, Deployments, undefined)).toEqual([]);
 });
 
+scenario('a preview shows what would become of a shared Service', { namespaces: [namespace] }, async (world) => {
+  const preview = async (command) =>
+    (await world.command({ ...command, preview: true })).answer.objects.filter(
+      ({ kind, name }) => kind === 'Service' && name === 'web',
+    );
+  const onPort = (name, port) => member(name, [service('web', { ports: [{ port }] })]);
+  const applying = (name, port) => preview({ action: 'apply', manifest: onPort(name, port) });
+  const strangers = await world.kube.create(Services, { metadata: common, spec: { ports: [{ port: 1 }] } } as any);
+  expect(await applying('a', 80)).toMatchObject([{ action: 'conflict' }]);
+  await world.kube.delete(Services, strangers.metadata);
+  expect(await applying('a', 80)).toMatchObject([{ action: 'create' }]);
+
+  const older = await world.apply(onPort('a', 80));
+  await world.untilReady(older);
+  expect([await applying('a', 80), await applying('b', 81)]).toEqual([[], []]);
+  expect((await applying('a', 81))[0].fields).toContainEqual({ path: 'spec.ports[0].port', from: 80, to: 81 });
+  expect(await preview({ action: 'delete', ...older })).toMatchObject([{ action: 'delete' }]);
+
+  await world.untilReady(await world.apply(onPort('b', 80)));
+  expect(await preview({ action: 'delete', ...older })).toEqual([]);
+  expect((await world.kube.get(Services, common))?.spec?.ports).toMatchObject([{ port: 80 }]);
+});
+
 scenario("a preview hides a Secret's values, and warns that volumes go with their namespace", async (world) => {
   await addPassword(world);
   const shop = await world.apply(example()[0]);

@@ -26,7 +26,7 @@ export const dmClusterActions = defineActions(dmCluster, {
       for (const { type, live } of objects.surplus()) objects.keep(type, live.metadata);
       return [];
     }
-    return COMPONENTS.flatMap((component) => {
+    const desired = COMPONENTS.flatMap((component) => {
       const own = spec[FIELD[component]];
       if (!own) return [];
       const part = partOf(resource, component, own);
@@ -49,15 +49,10 @@ export const dmClusterActions = defineActions(dmCluster, {
         { type: StatefulSets, object: statefulSet, note },
       ];
     });
-  },
-
-  async otherChanges(here) {
-    const { resource } = here;
-    if (resource.metadata.deletionTimestamp || resource.spec.paused) return [];
-    const observed = await observeObjects(here);
-    return COMPONENTS.flatMap((component) =>
+    const storage = COMPONENTS.flatMap((component) =>
       storageChanges(resource, component, observed, finalReplicas(resource, component)),
     );
+    return [...desired, ...storage];
   },
 
   /** The labels alone would also match the pods of a cluster of the same name that is not ours. */

@@ -1,6 +1,6 @@
 import type { V1Affinity, V1Container, V1PodSpec, V1VolumeMount } from '@kubernetes/client-node';
 import type { Wire } from '../../../kube/types.ts';
-import { type Group, groupLabels } from '../group.ts';
+import { type Group, groupLabels, selectorOf } from '../group.ts';
 import type { ExtraContainer, Service } from '../schema.ts';
 import { groupBy } from '../../../api/values.ts';
 import { shell } from './container.ts';
@@ -32,6 +32,18 @@ const spreading = (app: string): Wire<V1Affinity> => ({
   },
 });
 
+/** Tells a service's pods from those that it had before it got a claim. */
+const SHARES_CLAIM = { 'lullplane.io/shares-claim': 'true' };
+
+/** A ReadWriteOnce volume is attached to one node, so a pod on any other would wait for it for ever. */
+const together = (matchLabels: Record<string, string>): Wire<V1Affinity> => ({
+  podAffinity: {
+    requiredDuringSchedulingIgnoredDuringExecution: [
+      { topologyKey: 'kubernetes.io/hostname', labelSelector: { matchLabels } },
+    ],
+  },
+});
+
 /** Kubernetes keys these by address, so lines for one address are joined. */
 function hostAliases({ hosts = [] }: Service) {
   const lines = hosts.map((line) => line.trim().split(/\s+/));
@@ -60,6 +72,7 @@ export function podTemplate(group: Group, app: string, service: Service, main: W
     resources: resourcesOf(group, resources, 'cpu'),
     volumeMounts,
   });
+  const sharesClaim = service.workload !== 'PerNode' && volumes.some((volume) => volume.persistentVolumeClaim);
   const spec: Wire<V1PodSpec> = {
     containers: [
       { ...main, volumeMounts: mounts },
@@ -74,11 +87,14 @@ export function podTemplate(group: Group, app: string, service: Service, main: W
     enableServiceLinks: service.enableServiceLinks ?? false,
     shareProcessNamespace: false,
     tolerations: group.spec.mode === 'Operator' ? undefined : tolerationsOf(group),
-    affinity: { ...nodeAffinity(service), ...spreading(app) },
+    affinity: {
+      ...nodeAffinity(service),
+      ...(sharesClaim ? together({ ...selectorOf(group, app), ...SHARES_CLAIM }) : spreading(app)),
+    },
   };
   return {
     metadata: {
-      labels: { app, ...groupLabels(group) },
+      labels: { app, ...groupLabels(group), ...(sharesClaim && SHARES_CLAIM) },
       ...(group.spec.mode === 'Stateless' && { annotations: meshAnnotations(service) }),
     },
     spec: withoutEmptyLists(spec),

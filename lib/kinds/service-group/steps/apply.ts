@@ -1,7 +1,7 @@
-import type { V1Service } from '@kubernetes/client-node';
+import type { V1Secret, V1Service } from '@kubernetes/client-node';
 import { Stall } from '../../../api/errors.ts';
 import { PeerAuthentications } from '../../../cluster/operators.ts';
-import { Namespaces, PersistentVolumeClaims, Services } from '../../../kube/builtin.ts';
+import { Namespaces, PersistentVolumeClaims, Secrets, Services } from '../../../kube/builtin.ts';
 import { hasStatus } from '../../../kube/kube.ts';
 import { type Applied, OWNER_ANNOTATION, type Objects } from '../../../kube/objects.ts';
 import type { Live, Rendered } from '../../../kube/types.ts';
@@ -14,6 +14,12 @@ type Action = Applied<unknown>['action'];
 /** Whether a claim is one that an earlier incarnation of this group retained. */
 export const isRetainedBy = (objects: Objects, claim: Live): boolean =>
   claim.metadata.annotations?.[OWNER_ANNOTATION] === objects.owned(claim).metadata.annotations?.[OWNER_ANNOTATION];
+
+/** Our copy of a Secret, if it must be replaced: its type cannot change. */
+export function retypedSecret(seen: Seen, { type, object }: Piece): Live<V1Secret> | undefined {
+  const live = type === Secrets ? seen.find(Secrets, object.metadata.name) : undefined;
+  return live?.type === ((object as Rendered<V1Secret>).type ?? 'Opaque') ? undefined : live;
+}
 
 /** Applies a group's objects, and remembers what that took. */
 export class Applier {
@@ -54,12 +60,19 @@ export class Applier {
   async apply(piece: Piece): Promise<Action> {
     const { type, object } = piece;
     if (type === Services) await this.#resetPorts(object as Rendered<V1Service>);
-    const { action, live } = await (type === PersistentVolumeClaims
-      ? this.#claim(piece)
-      : this.#context.objects.apply(type, object));
+    const { action, live } = await this.#write(piece);
     this.#seen.add(live);
     this.done.set(action, [...(this.done.get(action) ?? []), `${type.kind} ${object.metadata.name}`]);
     return action;
+  }
+
+  async #write(piece: Piece): Promise<Applied<unknown>> {
+    const { objects } = this.#context;
+    if (piece.type === PersistentVolumeClaims) return this.#claim(piece);
+    const outdated = retypedSecret(this.#seen, piece);
+    if (!outdated) return objects.apply(piece.type, piece.object);
+    await objects.delete(Secrets, outdated);
+    return { action: 'terminating', live: outdated };
   }
 
   /** An apply merges ports by number, so it cannot undo a number that was changed by hand. */

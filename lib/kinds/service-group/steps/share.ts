@@ -1,11 +1,15 @@
 // Keeps a project namespace's shared objects as the groups' shares demand. A share is added, and a shared object is
 // changed, only under the namespace's lock, so a group that leaves always sees one that has arrived.
+import mergePatch from 'json-merge-patch';
+import type { Change } from '../../../api/answers.ts';
 import { Stall } from '../../../api/errors.ts';
 import { displayName } from '../../../api/resource.ts';
 import { DestinationRules, PeerAuthentications } from '../../../cluster/operators.ts';
+import { fieldChanges } from '../../../engine/actions/preview.ts';
 import { DaemonSets, Deployments, Services } from '../../../kube/builtin.ts';
 import { type Kube, orAbsent, unlessForbidden } from '../../../kube/kube.ts';
 import { OWNER_ANNOTATION, OWNER_LABEL } from '../../../kube/objects.ts';
+import type { Live } from '../../../kube/types.ts';
 import type { Group, Piece } from '../group.ts';
 import {
   type Existing,
@@ -16,15 +20,18 @@ import {
   sharesByApp,
   specPatch,
 } from '../sharing.ts';
-import type { Context } from './observe.ts';
+import type { Context, Here } from './observe.ts';
 
 /** As the owner's name, it makes every group refuse to adopt the object for itself. */
 const SHARED_OWNER = { [OWNER_ANNOTATION]: 'the ServiceGroups of this namespace together' };
 
+/** Without a piece, the object is deleted. */
+type Write = { piece: Piece; live?: Existing['live'] } | (Existing & { piece?: undefined });
+
 interface Plan {
-  writes: (() => Promise<unknown>)[];
+  writes: Write[];
   /** A foreign object has a name that this group needs. */
-  refusal?: string;
+  refusal?: { kind: string; name: string; note: string };
   portConflicts: string[];
 }
 
@@ -43,18 +50,38 @@ export async function syncShared(context: Context, group: Group, join?: () => Pr
         throw error;
       }
       const fresh = await planShared(context, group);
-      for (const write of fresh.writes) await write();
+      for (const write of fresh.writes) await carryOut(context.kube, write);
       return fresh;
     });
     if (!taken.held) return { busyWith: displayName(taken.holder) };
     if (taken.value instanceof Stall) throw taken.value;
     plan = taken.value;
   }
-  if (plan.refusal) throw new Stall('Conflict', plan.refusal);
+  const { refusal } = plan;
+  if (refusal) throw new Stall('Conflict', `${refusal.kind} ${group.namespace}/${refusal.name} ${refusal.note}`);
   return { portConflicts: plan.portConflicts };
 }
 
-async function planShared({ kube, objects, resource }: Context, group: Group): Promise<Plan> {
+/** What would become of the shared objects, if the group's own were `pieces`. */
+export async function previewShared(here: Here, group: Group, pieces: Piece[]): Promise<Change[]> {
+  if (!group.spec.projectNamespace) return [];
+  const { namespace } = group;
+  const { writes, refusal } = await planShared(here, group, pieces);
+  const note = 'shared by the groups of this namespace';
+  const changes = writes.map((write): Change => {
+    if (!write.piece)
+      return { action: 'delete', kind: write.type.kind, namespace, name: write.live.metadata.name, note };
+    const { piece, live } = write;
+    const subject = { kind: piece.type.kind, namespace, name: piece.object.metadata.name, note };
+    if (!live) return { action: 'create', ...subject };
+    const spec = mergePatch.apply(structuredClone(live.spec ?? {}), specPatch(piece, live) ?? {});
+    return { action: 'change', ...subject, fields: fieldChanges({ spec: live.spec }, { spec }) };
+  });
+  return refusal ? [...changes, { action: 'conflict', namespace, ...refusal }] : changes;
+}
+
+/** `proposed` stands in for the group's live objects. */
+async function planShared({ kube, objects, resource }: Here, group: Group, proposed?: Piece[]): Promise<Plan> {
   const { namespace } = group;
   const [services, rules, authentications] = await Promise.all([
     kube.list(Services, { namespace }),
@@ -67,7 +94,9 @@ async function planShared({ kube, objects, resource }: Context, group: Group): P
     [DestinationRules, rules],
     [Services, services],
   ]);
-  const shares = sharesByApp(services.flatMap((service) => shareOf(service) ?? []));
+  const stays = (live: Live) => !proposed || !objects.owns(live);
+  const sharing = [...services.filter(stays), ...(proposed ?? []).map(({ object }) => object)];
+  const shares = sharesByApp(sharing.flatMap((service) => shareOf(service) ?? []));
   const needed = resource.metadata.deletionTimestamp ? [] : group.spec.services.filter(({ ports }) => ports?.length);
   const ours = new Set(needed.map(({ name }) => name));
   const wanted = renderShared(namespace, shares).filter(({ type }) => listed.get(type));
@@ -82,15 +111,9 @@ async function planShared({ kube, objects, resource }: Context, group: Group): P
       .map((live) => ({ type, live })),
   );
   const unclaimed = unwanted.map(({ live }) => live.metadata.name).filter((app) => !shares.has(app));
-  const stillServed = await appsWithPorts(kube, namespace, unclaimed);
+  const stillServed = await appsWithPorts(kube, namespace, unclaimed, stays);
   const plan: Plan = {
-    writes: unwanted
-      .filter(({ live }) => !stillServed.has(live.metadata.name))
-      .map(
-        ({ type, live }) =>
-          () =>
-            kube.delete(type, live.metadata),
-      ),
+    writes: unwanted.filter(({ live }) => !stillServed.has(live.metadata.name)),
     portConflicts: portConflicts(group, shares),
   };
 
@@ -104,18 +127,20 @@ async function planShared({ kube, objects, resource }: Context, group: Group): P
       const refusal = live.metadata.labels?.[OWNER_LABEL]
         ? `belongs to ${live.metadata.annotations?.[OWNER_ANNOTATION]}`
         : objects.refuseAdoption(live);
-      if (refusal && ours.has(name)) plan.refusal ??= `${each.type.kind} ${namespace}/${name} ${refusal}`;
+      if (refusal && ours.has(name)) plan.refusal ??= { kind: each.type.kind, name, note: refusal };
       if (refusal || !ours.has(name)) {
         foreign.add(name);
         continue;
       }
     }
-    if (!live || !isShared(live) || specPatch(each, live)) plan.writes.push(() => write(kube, each, live));
+    if (!live || !isShared(live) || specPatch(each, live)) plan.writes.push({ piece: each, live });
   }
   return plan;
 }
 
-function write(kube: Kube, piece: Piece, live: Existing['live'] | undefined) {
+function carryOut(kube: Kube, write: Write): Promise<unknown> {
+  if (!write.piece) return kube.delete(write.type, write.live.metadata);
+  const { piece, live } = write;
   const { type, object } = piece;
   const metadata = { ...object.metadata, annotations: SHARED_OWNER };
   if (!live) return kube.apply(type, { ...object, metadata });
@@ -126,12 +151,18 @@ function write(kube: Kube, piece: Piece, live: Existing['live'] | undefined) {
 }
 
 /** Which of these service names some workload still serves, although no group has a share in it. */
-async function appsWithPorts(kube: Kube, namespace: string, apps: string[]): Promise<Set<string | undefined>> {
+async function appsWithPorts(
+  kube: Kube,
+  namespace: string,
+  apps: string[],
+  stays: (live: Live) => boolean,
+): Promise<Set<string | undefined>> {
   if (apps.length === 0) return new Set();
   const query = { namespace, labelSelector: `app in (${[...new Set(apps)].join()})` };
   const workloads = (await Promise.all([kube.list(Deployments, query), kube.list(DaemonSets, query)])).flat();
   return new Set(
     workloads
+      .filter(stays)
       .filter(
         ({ metadata, spec }) =>
           !metadata.deletionTimestamp && spec?.template.spec?.containers.some(({ ports }) => ports?.length),
