@@ -73,8 +73,7 @@ export class Objects {
     if (known?.metadata.deletionTimestamp) return { action: 'terminating', live: known };
     if (known && this.hashes[id] === driftHash(object, known)) return { action: 'unchanged', live: known };
 
-    const [violation] = this.#violations(rendered);
-    if (violation) throw new Stall('PodPolicyViolation', `${nameOf(type, rendered)}: ${violation}`);
+    this.requireAllowed(type, rendered);
     const applied = await this.#write(type, object, known).catch((error: unknown) => {
       // Apply answers a field that a CRD does not have with 500.
       const isInvalid =
@@ -83,6 +82,12 @@ export class Objects {
     });
     if (applied.action !== 'terminating') this.#remember(id, type, object, applied.live);
     return applied;
+  }
+
+  /** Stalls if the Cluster's podPolicy forbids the object. */
+  requireAllowed(type: ObjectType<unknown>, object: KubeObject): void {
+    const [violation] = this.#violations(object);
+    if (violation) throw new Stall('PodPolicyViolation', `${nameOf(type, object)}: ${violation}`);
   }
 
   /** Whether `apply` would write, for a step that only looks. */

@@ -4,19 +4,23 @@ import { timestamp } from '../../api/values.ts';
 import { isSmaller } from './decide/storage.ts';
 import type { Slot } from './decide/types.ts';
 import { type Component, FIELD, MASTER, ordinalIn, setName, WORKER } from './names.ts';
-import type { Observed, ObservedComponent } from './observed.ts';
+import { type Observed, type ObservedComponent, setView } from './observed.ts';
 import type { DmCluster, MasterMember, MasterStatus, Status, WorkerStatus } from './status.ts';
 
-export type Assessment = Pick<Status, 'bootstrapped' | 'master'> & { worker: WorkerStatus };
+export type Assessment = Pick<Status, 'bootstrapped' | 'startedMasters' | 'master'> & { worker: WorkerStatus };
 
 const keyed = <Value>(entries: [string, Value][]) => Object.fromEntries(entries);
 
 export function assess(resource: DmCluster, observed: Observed, now: number): Assessment {
-  const claims = observed.components[MASTER].slots.flatMap(({ claim }) => claim ?? []);
-  // Volumes that were here before us may hold a cluster, even if none of them is running.
-  const wasFormed = resource.status.bootstrapped ?? claims.some(({ unfounded }) => !unfounded);
+  const { live, isOurs, slots } = observed.components[MASTER];
+  const started = Math.max(resource.status.startedMasters ?? 0, live && isOurs ? setView(live).replicas : 0);
+  // Volumes that our pods did not make may hold a cluster, even if none of them is running.
+  const mayHoldCluster = slots.slice(started).some(({ claim }) => claim && !claim.unfounded);
+  const bootstrapped = resource.status.bootstrapped || mayHoldCluster || observed.membership.masters !== undefined;
+  const lastEmpty = slots.findLastIndex(({ claim }) => claim?.unfounded);
   return {
-    bootstrapped: wasFormed || observed.membership.masters !== undefined,
+    bootstrapped,
+    startedMasters: bootstrapped ? undefined : Math.max(started, lastEmpty + 1),
     master: assessMasters(resource, observed, timestamp(now)),
     worker: assessWorkers(resource, observed, timestamp(now)),
   };

@@ -21,6 +21,8 @@ export const RETIRED = 'tidb.pingcap.com/pvc-defer-deleting';
 export const LEAVING = 'lullplane.io/leaving-member';
 /** On the claims of a resource that was deleted before its cluster had formed. */
 export const UNFOUNDED = 'lullplane.io/unfounded';
+/** On the claim that FOUND_ON names, once a cluster runs on it. */
+export const FOUNDED = 'lullplane.io/founded';
 
 export const setName = (cluster: string, component: Component): string => `${cluster}-${component}`;
 export const peerService = (cluster: string, component: Component): string => `${cluster}-${component}-peer`;

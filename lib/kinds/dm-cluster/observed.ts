@@ -3,7 +3,7 @@ import type { V1PersistentVolumeClaim, V1Pod } from '@kubernetes/client-node';
 import { truncate } from '../../api/values.ts';
 import type { Live } from '../../kube/types.ts';
 import type { Claim, Note, Pod, Slot, StatefulSet } from './decide/types.ts';
-import { type Component, GRANT, LEAVING, RETIRED, UNFOUNDED } from './names.ts';
+import { type Component, FOUNDED, GRANT, LEAVING, RETIRED, UNFOUNDED } from './names.ts';
 import type { Mounted } from './render/config-maps.ts';
 import { configMapOf } from './render/pod-template.ts';
 import type { LiveSet } from './render/stateful-set.ts';
@@ -54,6 +54,8 @@ export interface Observed {
 }
 
 const STARTING = new Set(['ContainerCreating', 'PodInitializing']);
+/** How the scheduler says that a node was ruled out by the pod's volume; some versions name only the stage. */
+const BOUND_BY_VOLUME = /volume|prefilter/i;
 
 export function podView({ metadata, spec, status }: Live<V1Pod>, component: Component): Pod {
   const terminating = metadata.deletionTimestamp !== undefined;
@@ -62,11 +64,12 @@ export function podView({ metadata, spec, status }: Live<V1Pod>, component: Comp
   const { waiting, running } = container?.state ?? {};
   const exit = container?.state?.terminated ?? container?.lastState?.terminated;
   const isStuck = waiting !== undefined && !STARTING.has(waiting.reason ?? '');
+  const unschedulable = condition('PodScheduled')?.status === 'False' && (condition('PodScheduled')?.message ?? '');
   const problem =
     (terminating && 'terminating') ||
     (exit && `exited with code ${exit.exitCode}; see its log`) ||
     (waiting && [waiting.reason, waiting.message].filter(Boolean).join(': ')) ||
-    (condition('PodScheduled')?.status === 'False' && `unschedulable: ${condition('PodScheduled')?.message}`);
+    (unschedulable !== false && `unschedulable: ${unschedulable}`);
   return {
     uid: metadata.uid,
     scheduled: Boolean(spec?.nodeName),
@@ -77,7 +80,7 @@ export function podView({ metadata, spec, status }: Live<V1Pod>, component: Comp
     grant: metadata.annotations?.[GRANT],
     configMap: configMapOf(spec),
     problem: problem ? truncate(problem, 200) : undefined,
-    failing: isStuck || exit !== undefined,
+    failing: isStuck || exit !== undefined || (unschedulable !== false && !BOUND_BY_VOLUME.test(unschedulable)),
   };
 }
 
@@ -90,6 +93,7 @@ export function claimView({ metadata, spec, status }: Live<V1PersistentVolumeCla
     retired: RETIRED in annotations,
     leaving: annotations[LEAVING],
     unfounded: UNFOUNDED in annotations,
+    founded: FOUNDED in annotations,
     requested: spec?.resources?.requests?.storage ?? '0',
     ...(status?.phase === 'Bound' && { capacity: status.capacity?.storage, volume: spec?.volumeName }),
     className: spec?.storageClassName,

@@ -68,23 +68,28 @@ scenario('a leader on a dead node is replaced although its pod cannot go', async
   expect(Object.keys((await world.untilReady(ref)).status.master.members)).toEqual([0, 1, 2].map(master));
 });
 
-scenario('a bad image stops at the first master, costs no volume, and can be taken back', async (world) => {
-  const ref = await started(world);
-  const [pods, claims] = [await uids(world), await uids(world, PersistentVolumeClaims)];
-  await world.patch(ref, { spec: { version: 'missing' } });
-  expect(readiness(await world.untilReason(ref, 'UpgradeHalted')).message).toContain('ImagePullBackOff');
-  await changed(world, ref, { version: 'v8.5.0' });
-  expect(await uids(world)).toEqual({ ...pods, [master(2)]: expect.any(String) });
-  expect(await uids(world, PersistentVolumeClaims)).toEqual(claims);
-  expect(reasons(world, ref)).not.toContain('MasterMemberUnhealthy');
+scenario(
+  'a bad image or node selector stops at the first master, costs no volume, and can be taken back',
+  async (world) => {
+    const ref = await started(world);
+    const [pods, claims] = [await uids(world), await uids(world, PersistentVolumeClaims)];
+    await world.patch(ref, { spec: { version: 'missing' } });
+    expect(readiness(await world.untilReason(ref, 'UpgradeHalted')).message).toContain('ImagePullBackOff');
+    await world.patch(ref, { spec: { version: 'v8.5.0', nodeSelector: { disk: 'none' } } });
+    await world.untilResource(ref, (resource) => /upgrade \(unschedulable/.test(readiness(resource).message));
+    await changed(world, ref, { nodeSelector: null });
+    expect(await uids(world)).toEqual({ ...pods, [master(2)]: expect.any(String) });
+    expect(await uids(world, PersistentVolumeClaims)).toEqual(claims);
+    expect(reasons(world, ref)).not.toContain('MasterMemberUnhealthy');
 
-  await world.patch(ref, { spec: { version: 'v8.5.7', master: { maxFailoverCount: 0 } } });
-  const heal = await crash(world, master(1));
-  await world.untilResource(ref, (resource) => readiness(resource).message.includes('failover is off'));
-  expect((await uids(world))[master(0)]).toBe(pods[master(0)]);
-  heal();
-  await world.untilReady(ref);
-});
+    await world.patch(ref, { spec: { version: 'v8.5.7', master: { maxFailoverCount: 0 } } });
+    const heal = await crash(world, master(1));
+    await world.untilResource(ref, (resource) => readiness(resource).message.includes('failover is off'));
+    expect((await uids(world))[master(0)]).toBe(pods[master(0)]);
+    heal();
+    await world.untilReady(ref);
+  },
+);
 
 scenario('masters without a quorum get a new template only when the upgrade is forced', async (world) => {
   const ref = await started(world);
@@ -159,10 +164,40 @@ scenario(
     await world.patch(ref, { metadata: { annotations: { 'lullplane.io/found-on': uid } } });
     await world.untilReady(ref);
 
+    // The next incarnation knows no members, and still has the annotation.
+    await world.untilGone(await world.tell('delete', ref));
+    await started(world, { master: { replicas: 1 } }, { annotations: { 'lullplane.io/found-on': uid } });
+    expect(reasons(world, ref).filter((reason) => reason === 'FoundingGranted')).toHaveLength(3);
+
     await loseVolume(world, master(0));
     await world.untilReason(ref, 'QuorumLost');
     await world.advance(120);
     expect(world.standIns.dm.ensembles).toHaveLength(2);
+  },
+);
+
+scenario('a claim that is restored while a new resource is suspended rules out founding', async (world) => {
+  const ref = await world.apply(dm({ suspendAction: { suspendStatefulSet: true } }));
+  expect((await world.untilReason(ref, 'Suspended')).status.bootstrapped).toBe(false);
+  await world.kube.create(PersistentVolumeClaims, {
+    metadata: named(`dm-master-${master(1)}`),
+    spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '10Gi' } } },
+  } as any);
+  await world.patch(ref, { spec: { suspendAction: null } });
+  await world.advance(60);
+  expect([await names(world, Pods), world.standIns.dm.ensembles]).toEqual([[0, 1, 2].map(master), []]);
+});
+
+scenario(
+  'a StatefulSet is not deleted for replacement while podPolicy would refuse its successor',
+  { cluster: { podPolicy: { allowHostNetwork: true } } },
+  async (world) => {
+    const ref = await started(world, { master: { replicas: 1, hostNetwork: true } });
+    const { uid } = (await setOf(world)).metadata;
+    await world.patch(ref, { spec: { podManagementPolicy: 'OrderedReady' } });
+    await world.patch({ kind: 'Cluster', name: 'test' }, { spec: { podPolicy: null } });
+    await world.untilReason(ref, 'PodPolicyViolation');
+    expect((await setOf(world))?.metadata.uid).toBe(uid);
   },
 );
 

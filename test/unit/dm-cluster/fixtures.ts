@@ -32,6 +32,7 @@ export function group(descriptions: string[], { synced = true, ...set }: any = {
       terminating: has('deleted'),
       retired: has('retired'),
       unfounded: has('unfounded'),
+      founded: false,
       leaving: has('leaving') ? `id-${ordinal}` : undefined,
       requested: has('growing') ? '20Gi' : '10Gi',
       capacity: '10Gi',

@@ -11,7 +11,7 @@ export interface Pod {
   configMap?: string;
   /** Why it is not running, or why it last stopped. */
   problem?: string;
-  /** Its container cannot start, or has exited. */
+  /** Its container cannot start or has exited, or no node suits it: a new volume would mend none of these. */
   failing: boolean;
 }
 
@@ -22,6 +22,7 @@ export interface Claim {
   retired: boolean;
   leaving?: string;
   unfounded: boolean;
+  founded: boolean;
   requested: string;
   /** These two only once it is bound. */
   capacity?: string;
@@ -85,7 +86,7 @@ export type Action =
   | { do: 'removeMaster'; slot: Slot; member: Member }
   | { do: 'removeWorker'; name: string }
   | { do: 'deletePod' | 'deleteClaim'; slot: Slot; why: string }
-  | { do: 'retireClaim' | 'reinstateClaim'; slot: Slot }
+  | { do: 'retireClaim' | 'reinstateClaim' | 'markFounded'; slot: Slot }
   | { do: 'expandClaim'; slot: Slot; size: string }
   | { do: 'setReclaimPolicy'; volume: string; policy: string }
   | { do: 'deleteSet'; keepPods: boolean };

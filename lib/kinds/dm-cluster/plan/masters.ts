@@ -1,7 +1,7 @@
 import { timestamp } from '../../../api/values.ts';
 import { decideMasters } from '../decide/masters.ts';
 import { desiredMasters, phaseOf } from '../decide/replicas.ts';
-import { majorityOf, type Member, memberAt, type Note } from '../decide/types.ts';
+import { type Action, majorityOf, type Member, memberAt, type Note } from '../decide/types.ts';
 import { FORCE_UPGRADE, FOUND_ON, MASTER, ordinalIn, PEER_PORT, peerService, podName, setName } from '../names.ts';
 import { setView } from '../observed.ts';
 import { schemeOf } from '../render/start-script.ts';
@@ -82,6 +82,7 @@ export function planMasters(situation: Situation, maySuspend: boolean): [Compone
     {
       ...emptyPlan(MASTER),
       ...decision,
+      actions: [...(loss.actions ?? []), ...decision.actions],
       blocked: loss.blocked ?? decision.blocked ?? (desiredWith(failures) < replicas ? held : undefined),
       services,
       configMaps,
@@ -118,22 +119,28 @@ function membersOf(situation: Situation): Member[] | undefined {
 }
 
 /**
- * A new cluster is founded only on the claim that the user names by its UID, so the request cannot outlast the
- * occasion, and only while no known member has its volume and no master answers.
+ * A new cluster is founded only on the claim that the user names by its UID, and only once, so the request cannot
+ * outlast the occasion; and only while no known member has its volume and no master answers.
  */
-function dataLoss({ resource, observed, assessed }: Situation): { foundAgain: boolean; blocked?: Note } {
+function dataLoss({ resource, observed, assessed }: Situation): {
+  foundAgain: boolean;
+  blocked?: Note;
+  actions?: Action[];
+} {
   const { slots } = observed.components[MASTER];
   const { synced, members } = assessed.master;
-  if (synced) return { foundAgain: false };
+  const [first] = slots;
+  const usable = first?.claim?.founded === false ? first.claim.uid : undefined;
+  const isRequested = first && usable !== undefined && resource.metadata.annotations?.[FOUND_ON] === usable;
+  if (synced) return { foundAgain: false, actions: isRequested ? [{ do: 'markFounded', slot: first }] : [] };
   const known = Object.values(members);
   const lost = known.filter(({ pvcUID }) => pvcUID && !slots.some(({ claim }) => claim?.uid === pvcUID));
-  const first = slots[0]?.claim;
   const isAllLost = lost.length === known.length && !observed.membership.answered;
-  if (isAllLost && first && resource.metadata.annotations?.[FOUND_ON] === first.uid) return { foundAgain: true };
+  if (isAllLost && isRequested) return { foundAgain: true };
   if (lost.length === 0 || known.length - lost.length >= majorityOf(known.length)) return { foundAgain: false };
 
   const remedy = isAllLost
-    ? `annotate the resource ${FOUND_ON}: "${first?.uid ?? '<UID of the first claim>'}"`
+    ? `annotate the resource ${FOUND_ON}: "${usable ?? '<UID of a new first claim>'}"`
     : "delete the other masters' claims and pods";
   const names = lost.map(({ name }) => name).join(', ');
   const message = `the volumes of ${names} are lost, and the quorum with them; to start again with an empty cluster, ${remedy}`;

@@ -2,7 +2,7 @@ import { timestamp } from '../../../api/values.ts';
 import { PersistentVolumeClaims, PersistentVolumes, Pods, StatefulSets } from '../../../kube/builtin.ts';
 import type { ObjectType } from '../../../kube/types.ts';
 import type { Action, Slot } from '../decide/types.ts';
-import { GRANT, LEAVING, RETIRED, UNFOUNDED, volumeLabels } from '../names.ts';
+import { FOUNDED, GRANT, LEAVING, RETIRED, UNFOUNDED, volumeLabels } from '../names.ts';
 import type { LiveSet } from '../render/stateful-set.ts';
 import type { DmMaster } from './dm-master.ts';
 import type { Context } from './look.ts';
@@ -57,6 +57,8 @@ export async function perform(context: Context, dmMaster: DmMaster, action: Acti
       return annotate(PersistentVolumeClaims, claimOf(action.slot), { [RETIRED]: timestamp(now), [LEAVING]: null });
     case 'reinstateClaim':
       return annotate(PersistentVolumeClaims, claimOf(action.slot), { [RETIRED]: null, [UNFOUNDED]: null });
+    case 'markFounded':
+      return annotate(PersistentVolumeClaims, claimOf(action.slot), { [FOUNDED]: 'true' });
     case 'expandClaim': {
       const claim = claimOf(action.slot);
       if (!claim) return;
@@ -77,6 +79,8 @@ export async function perform(context: Context, dmMaster: DmMaster, action: Acti
       return;
     case 'deleteSet':
       if (!set) return;
+      // Or the pods would be left without a StatefulSet.
+      if (action.keepPods) objects.requireAllowed(StatefulSets, set);
       await objects.delete(StatefulSets, set, { propagationPolicy: action.keepPods ? 'Orphan' : 'Foreground' });
       return context.record(
         'StatefulSetDeleted',

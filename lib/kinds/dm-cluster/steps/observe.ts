@@ -69,12 +69,12 @@ export async function observeObjects(here: Here): Promise<Omit<Observed, 'member
       ...podAt.keys(),
       ...claimAt.keys(),
     );
-    const isFirstLook = component === MASTER && resource.status.bootstrapped === undefined;
+    const mayFound = component === MASTER && !resource.status.bootstrapped;
 
     const slotAt = async (ordinal: number): Promise<Slot> => {
       const pod = podAt.get(ordinal);
       // A claim that was made by hand, as for a restore, lacks the labels.
-      const mayBeUnlabelled = pod !== undefined || (isFirstLook && ordinal < resource.spec.master.replicas);
+      const mayBeUnlabelled = pod !== undefined || (mayFound && ordinal < resource.spec.master.replicas);
       const claim =
         claimAt.get(ordinal) ??
         (mayBeUnlabelled
