@@ -7,6 +7,7 @@ import {
 } from '@aws-sdk/client-sqs';
 import { type Command, checkCommand } from '../api/command.ts';
 import { openEnvelope } from '../api/envelope.ts';
+import { hashOf } from '../api/hash.ts';
 import { clusterView } from '../api/kind.ts';
 import { checkManifest } from '../api/manifest.ts';
 import { patched } from '../api/merge-patch.ts';
@@ -15,7 +16,7 @@ import { checkRequest } from '../api/request.ts';
 import type { ResourceRef } from '../api/resource.ts';
 import { timestamp } from '../api/values.ts';
 import { sqsDefaults } from '../cloud/aws.ts';
-import { accessProblems, admissionProblems } from '../cluster/access.ts';
+import { accessProblems, admissionProblems, privateId } from '../cluster/access.ts';
 import { kinds } from '../kinds/index.ts';
 import type { Lullplane } from './client.ts';
 
@@ -83,7 +84,13 @@ async function redrive(
   if (!command || !resource) return ['dropped', 'not a valid command'];
 
   const id = command.id.slice(0, 256 - REDRIVEN.length) + REDRIVEN;
-  const earlier = (await client.outcome(command.id)) ?? (await client.outcome(id));
+  const [first, aside, redriven] = await Promise.all(
+    [command.id, privateId(command.id, letter.sender), id].map((each) => client.outcome(each)),
+  );
+  // Ids are shared by all senders, so an outcome under one may be that of another command.
+  const digest = hashOf(openEnvelope(letter.body).value);
+  const isHere = redriven?.resource?.cluster === resource.cluster && redriven.resource.namespace === resource.namespace;
+  const earlier = [first, aside].find((outcome) => outcome?.digest === digest) ?? (isHere ? redriven : undefined);
   if (earlier && earlier.result !== 'Rejected') return ['dropped', `it was ${earlier.result} already`];
 
   const { outcome: last, generation } = await client.lastChange(resource);
@@ -101,7 +108,7 @@ async function redrive(
     return ['held', `its sender may not send it: ${refusals.map(formatProblem).join('; ')}`];
 
   const [outcome] = await client.execute([
-    { ...command, id: earlier ? undefined : id, ifGeneration: command.ifGeneration ?? generation },
+    { ...command, id: (earlier ?? redriven) ? undefined : id, ifGeneration: command.ifGeneration ?? generation },
   ]);
   if (outcome) resent.add(outcome.id);
   return outcome?.result === 'Rejected'

@@ -10,6 +10,9 @@ const OPEN: AccessRule = { sourceRoles: ['*'], sourceEndpoints: ['*'] };
 /** A sender without its session's name. */
 export const principalOf = (sender: string): string => sender.split(':')[0] ?? '';
 
+/** A command id that no other sender can take, as no command can name one with a space. */
+export const privateId = (id: string, sender: string): string => `${id} ${principalOf(sender)}`;
+
 /** Why `sender` may not touch this resource; nothing if one of the Cluster's rules allows all of it. */
 export function accessProblems(
   cluster: ClusterView<unknown>,

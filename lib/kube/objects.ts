@@ -73,7 +73,8 @@ export class Objects {
     if (known?.metadata.deletionTimestamp) return { action: 'terminating', live: known };
     if (known && this.hashes[id] === driftHash(object, known)) return { action: 'unchanged', live: known };
 
-    this.requireAllowed(type, rendered);
+    const violation = this.policyViolation(type, rendered);
+    if (violation) throw new Stall('PodPolicyViolation', violation);
     const applied = await this.#write(type, object, known).catch((error: unknown) => {
       // Apply answers a field that a CRD does not have with 500.
       const isInvalid =
@@ -84,10 +85,17 @@ export class Objects {
     return applied;
   }
 
-  /** Stalls if the Cluster's podPolicy forbids the object. */
-  requireAllowed(type: ObjectType<unknown>, object: KubeObject): void {
+  /** For a change to a field that cannot change. */
+  async replace<T>(type: ObjectType<T>, live: Live, rendered: KubeObject): Promise<Applied<T>> {
+    await this.delete(type, live);
+    this.#observed.delete(idOf(type, live.metadata));
+    return this.apply(type, rendered);
+  }
+
+  /** Why the Cluster's podPolicy forbids the object; nothing if it does not. */
+  policyViolation(type: ObjectType<unknown>, object: KubeObject): string | undefined {
     const [violation] = this.#violations(object);
-    if (violation) throw new Stall('PodPolicyViolation', `${nameOf(type, object)}: ${violation}`);
+    return violation && `${nameOf(type, object)}: ${violation}`;
   }
 
   /** Whether `apply` would write, for a step that only looks. */

@@ -129,6 +129,8 @@ test.concurrent('redrive resends a dead command under a new id, and holds one th
     spec: { connection: { kubeconfigSecret: 'other' } },
   });
   await client.apply(named('passed', 'new') as any);
+  // Another command under a letter's id says nothing about the letter.
+  await client.apply(named('namesake', 'new') as any, { id: 'lone' });
   await client.delete({ kind: 'ImageListPullJob', name: 'deleted' });
 
   await bury('forbidden', pullJob({}, { namespace: 'kube-system' }));

@@ -18,7 +18,7 @@ import type { Checked, Problem } from '../../api/problems.ts';
 import { clusterRef, keyOf } from '../../api/resource.ts';
 import { ACTION_FUNCTION } from '../../api/stack.ts';
 import { isRecord, messageOf, timestamp } from '../../api/values.ts';
-import { principalOf } from '../../cluster/access.ts';
+import { principalOf, privateId } from '../../cluster/access.ts';
 import type { ActionMessage } from '../actions/message.ts';
 import { sendTo, table } from '../backend.ts';
 import { claimId, type Receipt, rejected, rememberUnchanged, storeOutcome } from '../outcomes.ts';
@@ -90,8 +90,7 @@ async function carryOut(request: Request, receipt: Receipt, delivery: Delivery):
   const done = async (work: Promise<unknown>) => work.then(() => true);
   const taken = earlier ?? claim;
   if (taken && isScheduled(request) && isStrangers(JSON.parse(taken.value) as Receipt, receipt))
-    // No command can name an id with a space.
-    return carryOut(request, { ...receipt, id: `${receipt.id} ${principalOf(receipt.sender)}` }, delivery);
+    return carryOutAside(request, receipt, delivery);
   if (earlier) return done(answerRepeat(JSON.parse(earlier.value) as Outcome, receipt, delivery));
 
   const claimed = claim && (JSON.parse(claim.value) as Receipt);
@@ -139,6 +138,15 @@ const isScheduled = ({ command }: Request) => command.action === 'apply' && comm
 function isStrangers(earlier: Receipt & Partial<Outcome>, receipt: Receipt): boolean {
   const didThisRun = earlier.digest === receipt.digest && earlier.result !== 'Rejected';
   return !didThisRun && principalOf(earlier.sender) !== principalOf(receipt.sender);
+}
+
+/** The outcome is copied to the message id, where a sender looks for that of any reused id. */
+async function carryOutAside(request: Request, receipt: Receipt, delivery: Delivery): Promise<boolean> {
+  const id = privateId(receipt.id, receipt.sender);
+  if (!(await carryOut(request, { ...receipt, id }, delivery))) return false;
+  const stored = await table().get<ValueItem>(itemKeys.outcome(id));
+  if (stored) await storeOutcome({ ...(JSON.parse(stored.value) as Outcome), id: delivery.messageId });
+  return true;
 }
 
 async function decideFully(

@@ -3,27 +3,30 @@ import { parseQuantity } from '../../api/kubernetes.ts';
 import { timestamp } from '../../api/values.ts';
 import { isSmaller } from './decide/storage.ts';
 import type { Slot } from './decide/types.ts';
-import { type Component, FIELD, MASTER, ordinalIn, setName, WORKER } from './names.ts';
-import { type Observed, type ObservedComponent, setView } from './observed.ts';
+import { type Component, FIELD, MADE_FOR, MASTER, ordinalIn, setName, WORKER } from './names.ts';
+import type { Observed, ObservedComponent } from './observed.ts';
 import type { DmCluster, MasterMember, MasterStatus, Status, WorkerStatus } from './status.ts';
 
-export type Assessment = Pick<Status, 'bootstrapped' | 'startedMasters' | 'master'> & { worker: WorkerStatus };
+export type Assessment = Pick<Status, 'bootstrapped' | 'master'> & { worker: WorkerStatus };
 
 const keyed = <Value>(entries: [string, Value][]) => Object.fromEntries(entries);
 
 export function assess(resource: DmCluster, observed: Observed, now: number): Assessment {
-  const { live, isOurs, slots } = observed.components[MASTER];
-  const started = Math.max(resource.status.startedMasters ?? 0, live && isOurs ? setView(live).replicas : 0);
+  const masters = observed.components[MASTER];
   // Volumes that our pods did not make may hold a cluster, even if none of them is running.
-  const mayHoldCluster = slots.slice(started).some(({ claim }) => claim && !claim.unfounded);
-  const bootstrapped = resource.status.bootstrapped || mayHoldCluster || observed.membership.masters !== undefined;
-  const lastEmpty = slots.findLastIndex(({ claim }) => claim?.unfounded);
+  const mayHoldCluster = masters.slots.some((slot) => slot.claim && !wasMadeEmpty(slot, resource, masters));
   return {
-    bootstrapped,
-    startedMasters: bootstrapped ? undefined : Math.max(started, lastEmpty + 1),
+    bootstrapped: resource.status.bootstrapped || mayHoldCluster || observed.membership.masters !== undefined,
     master: assessMasters(resource, observed, timestamp(now)),
     worker: assessWorkers(resource, observed, timestamp(now)),
   };
+}
+
+function wasMadeEmpty({ claim, ordinal }: Slot, { metadata, status }: DmCluster, { live, isOurs }: ObservedComponent) {
+  if (claim?.unfounded || claim?.madeFor === metadata.uid) return true;
+  // An adopted or older StatefulSet cannot be given our mark, but no claim preceded the first look.
+  const { replicas = 0, volumeClaimTemplates: [template] = [] } = (isOurs && live?.spec) || {};
+  return status.bootstrapped === false && ordinal < replicas && claim?.madeFor === template?.metadata?.annotations?.[MADE_FOR];
 }
 
 function assessMasters(resource: DmCluster, { components, membership }: Observed, time: string): MasterStatus {

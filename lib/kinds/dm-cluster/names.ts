@@ -19,6 +19,8 @@ export const GRANT = 'lullplane.io/start';
 export const RETIRED = 'tidb.pingcap.com/pvc-defer-deleting';
 /** On a claim, before its member is removed: the member's id. Unlike the status, it outlives the resource. */
 export const LEAVING = 'lullplane.io/leaving-member';
+/** On a master's claim: the UID of the resource that it was made for, empty. */
+export const MADE_FOR = 'lullplane.io/made-for';
 /** On the claims of a resource that was deleted before its cluster had formed. */
 export const UNFOUNDED = 'lullplane.io/unfounded';
 /** On the claim that FOUND_ON names, once a cluster runs on it. */

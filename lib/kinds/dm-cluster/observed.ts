@@ -3,7 +3,7 @@ import type { V1PersistentVolumeClaim, V1Pod } from '@kubernetes/client-node';
 import { truncate } from '../../api/values.ts';
 import type { Live } from '../../kube/types.ts';
 import type { Claim, Note, Pod, Slot, StatefulSet } from './decide/types.ts';
-import { type Component, FOUNDED, GRANT, LEAVING, RETIRED, UNFOUNDED } from './names.ts';
+import { type Component, FOUNDED, GRANT, LEAVING, MADE_FOR, RETIRED, UNFOUNDED } from './names.ts';
 import type { Mounted } from './render/config-maps.ts';
 import { configMapOf } from './render/pod-template.ts';
 import type { LiveSet } from './render/stateful-set.ts';
@@ -54,8 +54,6 @@ export interface Observed {
 }
 
 const STARTING = new Set(['ContainerCreating', 'PodInitializing']);
-/** How the scheduler says that a node was ruled out by the pod's volume; some versions name only the stage. */
-const BOUND_BY_VOLUME = /volume|prefilter/i;
 
 export function podView({ metadata, spec, status }: Live<V1Pod>, component: Component): Pod {
   const terminating = metadata.deletionTimestamp !== undefined;
@@ -64,12 +62,12 @@ export function podView({ metadata, spec, status }: Live<V1Pod>, component: Comp
   const { waiting, running } = container?.state ?? {};
   const exit = container?.state?.terminated ?? container?.lastState?.terminated;
   const isStuck = waiting !== undefined && !STARTING.has(waiting.reason ?? '');
-  const unschedulable = condition('PodScheduled')?.status === 'False' && (condition('PodScheduled')?.message ?? '');
+  const isUnschedulable = condition('PodScheduled')?.status === 'False';
   const problem =
     (terminating && 'terminating') ||
     (exit && `exited with code ${exit.exitCode}; see its log`) ||
     (waiting && [waiting.reason, waiting.message].filter(Boolean).join(': ')) ||
-    (unschedulable !== false && `unschedulable: ${unschedulable}`);
+    (isUnschedulable && `unschedulable: ${condition('PodScheduled')?.message}`);
   return {
     uid: metadata.uid,
     scheduled: Boolean(spec?.nodeName),
@@ -80,7 +78,7 @@ export function podView({ metadata, spec, status }: Live<V1Pod>, component: Comp
     grant: metadata.annotations?.[GRANT],
     configMap: configMapOf(spec),
     problem: problem ? truncate(problem, 200) : undefined,
-    failing: isStuck || exit !== undefined || (unschedulable !== false && !BOUND_BY_VOLUME.test(unschedulable)),
+    failing: isStuck || exit !== undefined || isUnschedulable,
   };
 }
 
@@ -92,6 +90,7 @@ export function claimView({ metadata, spec, status }: Live<V1PersistentVolumeCla
     terminating: deletionTimestamp !== undefined,
     retired: RETIRED in annotations,
     leaving: annotations[LEAVING],
+    madeFor: annotations[MADE_FOR],
     unfounded: UNFOUNDED in annotations,
     founded: FOUNDED in annotations,
     requested: spec?.resources?.requests?.storage ?? '0',

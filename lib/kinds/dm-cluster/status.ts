@@ -95,12 +95,6 @@ export type WorkerStatus = z.infer<typeof WorkerStatus>;
 
 export const Status = z.object({
   bootstrapped: z.boolean().describe('The cluster has formed, so no master may found another.'),
-  startedMasters: z
-    .number()
-    .optional()
-    .describe(
-      'Until it has formed: the master claims below this ordinal were made empty. Any other may hold a cluster.',
-    ),
   changesDue: z.boolean().describe('sync-dm-members runs next, instead of sync-dm-status.'),
   lastChangeTime: z.string().optional().describe('When Lullplane last changed anything.'),
   master: MasterStatus,

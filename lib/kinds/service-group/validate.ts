@@ -6,6 +6,7 @@ import type { Manifest } from '../../api/resource.ts';
 import { groupBy } from '../../api/values.ts';
 import { type Group, groupOf, inDependencyOrder, setsOf, workloadName } from './group.ts';
 import { transportOf } from './render/container.ts';
+import { passwordSecretName } from './render/operators.ts';
 import { quotaRefusal } from './render/overcommit.ts';
 import { claimName, claimNames, isHostPath, volumesOf } from './render/volumes.ts';
 import { type Service, Settings, type Spec } from './schema.ts';
@@ -30,6 +31,7 @@ export function validateGroup(manifest: Manifest<Spec>, { previous, cluster }: C
     ...nameProblems(groupNames(group)),
     ...group.spec.services.flatMap((service, index) => serviceProblems(group, service, `spec.services[${index}]`)),
     ...sizeProblems(group.spec),
+    ...passwordProblems(group),
     ...(previous ? changeProblems(groupOf(previous, group.settings), group) : []),
   ];
 }
@@ -158,6 +160,18 @@ function sizeProblems(spec: Spec): Problem[] {
           },
         ]
       : []),
+  ];
+}
+
+/** A Secret that a service names is copied into the group's namespace, and would overwrite the password. */
+function passwordProblems(group: Group): Problem[] {
+  const name = passwordSecretName(group);
+  if (!name || !referencedSecrets(group.spec).has(name)) return [];
+  return [
+    {
+      path: 'spec.services',
+      message: `the operator keeps its password in the Secret "${name}"; use a Secret of another name`,
+    },
   ];
 }
 

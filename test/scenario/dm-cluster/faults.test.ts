@@ -176,14 +176,19 @@ scenario(
   },
 );
 
-scenario('a claim that is restored while a new resource is suspended rules out founding', async (world) => {
-  const ref = await world.apply(dm({ suspendAction: { suspendStatefulSet: true } }));
+scenario('a claim that is restored in place of an empty one rules out founding', async (world) => {
+  const ref = await world.apply(dm({ version: 'missing' }));
+  await world.untilResource(ref, (resource) => readiness(resource).message.includes('ImagePullBackOff'));
+  await world.patch(ref, { spec: { suspendAction: { suspendStatefulSet: true } } });
   expect((await world.untilReason(ref, 'Suspended')).status.bootstrapped).toBe(false);
+  const metadata = named(`dm-master-${master(1)}`);
+  await world.kube.delete(PersistentVolumeClaims, (await world.kube.get(PersistentVolumeClaims, metadata))!.metadata);
+  await world.settle();
   await world.kube.create(PersistentVolumeClaims, {
-    metadata: named(`dm-master-${master(1)}`),
+    metadata,
     spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '10Gi' } } },
   } as any);
-  await world.patch(ref, { spec: { suspendAction: null } });
+  await world.patch(ref, { spec: { version: 'v8.5.0', suspendAction: null } });
   await world.advance(60);
   expect([await names(world, Pods), world.standIns.dm.ensembles]).toEqual([[0, 1, 2].map(master), []]);
 });
@@ -197,7 +202,9 @@ scenario(
     await world.patch(ref, { spec: { podManagementPolicy: 'OrderedReady' } });
     await world.patch({ kind: 'Cluster', name: 'test' }, { spec: { podPolicy: null } });
     await world.untilReason(ref, 'PodPolicyViolation');
-    expect((await setOf(world))?.metadata.uid).toBe(uid);
+    const transitions = world.transitions(ref);
+    await world.advance(400);
+    expect([(await setOf(world))?.metadata.uid, world.transitions(ref)]).toEqual([uid, transitions]);
   },
 );
 

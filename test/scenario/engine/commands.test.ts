@@ -193,6 +193,9 @@ scenario("another sender's use of a schedule's id neither prevents nor repeats t
   });
   expect(await world.client.outcome('done AROASCHEDULER')).toBeUndefined();
   expect(await world.client.list({ kind: 'ImageListPullJob' })).toHaveLength(2);
+
+  await send('AROAOTHER', { id: 'awaited', action: 'none' });
+  expect((await world.command(firing('awaited'))).result).toBe('Accepted');
 });
 
 scenario('a stalled run holds back the next one of its schedule, and a failed run does not', async (world) => {

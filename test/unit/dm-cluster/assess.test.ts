@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
 import { timestamp } from '../../../lib/api/values.ts';
 import { assess } from '../../../lib/kinds/dm-cluster/assess.ts';
-import { podView } from '../../../lib/kinds/dm-cluster/observed.ts';
 import { group, NOW, part } from './fixtures.ts';
 
 const EARLIER = NOW - 3_600_000;
@@ -35,14 +34,4 @@ test.each([
 ])('the claim on record %s', (_reason, first, second, pvcUID) => {
   const { master } = look(look({}, EARLIER, first), NOW, { ...second, claim: 'second' });
   expect(master.members[0].pvcUID).toBe(pvcUID);
-});
-
-test.each([
-  ["0/3 nodes are available: 3 node(s) didn't match Pod's node affinity/selector.", true],
-  ['0/3 nodes are available: 3 Insufficient memory.', true],
-  ['0/3 nodes are available: 1 Insufficient memory, 2 node(s) had volume node affinity conflict.', false],
-  ["0/2 nodes are available: 2 node(s) didn't match PersistentVolume's node affinity.", false],
-])('whether a new volume would leave a pod unschedulable: %s', (message, failing) => {
-  const pod: any = { metadata: {}, status: { conditions: [{ type: 'PodScheduled', status: 'False', message }] } };
-  expect(podView(pod, 'dm-master').failing).toBe(failing);
 });

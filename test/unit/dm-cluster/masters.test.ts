@@ -238,6 +238,18 @@ table('failing over', [
     { set: { partition: 2 } },
     { failed: [], blocked: 'UpgradeHalted' },
   ],
+  [
+    'spares the last member of an upgrade too',
+    ['down crashing', '', ''],
+    { set: { partition: 0, currentRevision: 'old' } },
+    { failed: [], blocked: 'UpgradeHalted' },
+  ],
+  [
+    'replaces an updated member that waits on an empty volume',
+    ['old', 'old', 'down'],
+    { set: { partition: 2 } },
+    { failed: ['2'] },
+  ],
   ['removes the recorded member', ['', 'down', ''], { failures: failure(1, false) }, { actions: ['removeMaster 1'] }],
   ['spares one that has recovered', ['', '', ''], { failures: failure(1, false) }, { failed: [] }],
   [

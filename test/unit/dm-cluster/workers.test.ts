@@ -66,6 +66,12 @@ test.each<[string, string[], object, string[]]>([
     { reclaim: true },
     ['setReclaimPolicy volume-1 Delete', 'deleteClaim 1'],
   ],
+  [
+    'takes over the claims of a cluster that never formed',
+    ['unfounded', 'unfounded retired nopod'],
+    {},
+    ['reuseClaim 0', 'reuseClaim 1'],
+  ],
   ['waits for its pod to go', ['', 'retired terminating'], { reclaim: true }, []],
   ['never reclaims within the replicas', ['retired nopod'], { reclaim: true }, []],
   [

@@ -39,6 +39,13 @@ test.each([
   ["cpu: 4 cores exceed the Cluster's", group([service('a', { resources: { cpu: 4, mem: 4096 } })], stateful)],
   ['projectNamespace: needs the mode Stateless', group([service('a')], { ...stateful, ...shared })],
   ['takes exactly redis and sentinel', group([service('redis')], { mode: 'Operator', operator: { name: 'redis' } })],
+  [
+    'keeps its password in the Secret "mysql-root-password"',
+    group([{ name: 'mysql', resources: { cpu: 1, mem: 512 }, imagePullSecrets: [{ name: 'mysql-root-password' }] }], {
+      mode: 'Operator',
+      operator: { name: 'mysql', version: '8', passwordSecretRef: { name: 's', key: 'k' } },
+    }),
+  ],
 ])('refuses a group: %s', (message, manifest) => expect(problemsOf(manifest)).toContain(message));
 
 test.each([

@@ -1,6 +1,6 @@
 import { timestamp } from '../../../api/values.ts';
 import type { MasterFailures } from '../status.ts';
-import { desiredMasters } from './replicas.ts';
+import { desiredMasters, revisionsDiffer } from './replicas.ts';
 import {
   type Action,
   type Decision,
@@ -69,9 +69,9 @@ function begin(
   });
   const [first] = down;
   if (!first || !hasQuorum(members)) return {};
+  const isMidUpgrade = revisionsDiffer(masters) || slots.some((slot) => isOutdated(masters, slot));
   // A replacement would fail in the same way, and the volume would be lost for nothing.
-  const isBrokenByUpgrade = (slot: Slot) =>
-    slot.pod?.failing && !isOutdated(masters, slot) && slots.some((other) => isOutdated(masters, other));
+  const isBrokenByUpgrade = (slot: Slot) => isMidUpgrade && slot.pod?.failing && !isOutdated(masters, slot);
   const replaceable = down.filter(({ slot }) => !isBrokenByUpgrade(slot));
 
   // A member beyond the spec needs no replacement, but while it is listed, none can join and fewer can leave.

@@ -46,13 +46,14 @@ export function initialReplicas(slots: Slot[], desired: number, countClaims: boo
   return { actions: [], ...clearVolumes(slots.slice(0, replicas).filter(({ pod }) => !pod)), replicas };
 }
 
+/** Until every pod is updated and ready. With OnDelete the controller never advances the current revision. */
+export const revisionsDiffer = ({ set }: Group): boolean => !set.onDelete && set.currentRevision !== set.updateRevision;
+
 export function isUpgrading(group: Group): boolean {
   const { set, slots } = group;
   const inSet = slots.slice(0, set.replicas);
   if (!set.observed) return inSet.every(({ pod }) => pod);
-  // With OnDelete the controller never advances the current revision.
-  const revisionsDiffer = !set.onDelete && set.currentRevision !== set.updateRevision;
-  return revisionsDiffer || inSet.some((slot) => isOutdated(group, slot));
+  return revisionsDiffer(group) || inSet.some((slot) => isOutdated(group, slot));
 }
 
 export function phaseOf(group: Group, desired: number, first: 'Scale' | 'Upgrade', templateChanged: boolean): Phase {

@@ -25,7 +25,7 @@ export function keepVolumes(slots: Slot[], { replicas, reclaimPolicy, reclaim, p
         ? [{ do: 'setReclaimPolicy' as const, volume, policy }]
         : []),
       ...(isReclaimed ? [{ do: 'deleteClaim' as const, slot, why: 'enablePVReclaim is set' }] : []),
-      ...(claim.unfounded && !claim.retired ? [{ do: 'reinstateClaim' as const, slot }] : []),
+      ...(claim.unfounded && !isReclaimed ? [{ do: 'reuseClaim' as const, slot }] : []),
     ];
   });
 }

@@ -11,7 +11,7 @@ export interface Pod {
   configMap?: string;
   /** Why it is not running, or why it last stopped. */
   problem?: string;
-  /** Its container cannot start or has exited, or no node suits it: a new volume would mend none of these. */
+  /** Its container cannot start or has exited, or no node suits it. */
   failing: boolean;
 }
 
@@ -21,6 +21,7 @@ export interface Claim {
   terminating: boolean;
   retired: boolean;
   leaving?: string;
+  madeFor?: string;
   unfounded: boolean;
   founded: boolean;
   requested: string;
@@ -86,7 +87,7 @@ export type Action =
   | { do: 'removeMaster'; slot: Slot; member: Member }
   | { do: 'removeWorker'; name: string }
   | { do: 'deletePod' | 'deleteClaim'; slot: Slot; why: string }
-  | { do: 'retireClaim' | 'reinstateClaim' | 'markFounded'; slot: Slot }
+  | { do: 'retireClaim' | 'reinstateClaim' | 'reuseClaim' | 'markFounded'; slot: Slot }
   | { do: 'expandClaim'; slot: Slot; size: string }
   | { do: 'setReclaimPolicy'; volume: string; policy: string }
   | { do: 'deleteSet'; keepPods: boolean };

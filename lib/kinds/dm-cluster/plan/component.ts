@@ -23,6 +23,8 @@ export interface Situation {
   now: number;
   resumedAt: number;
   freshUid: string;
+  /** What the Cluster's podPolicy has against a StatefulSet. */
+  policyViolation(set: Rendered<V1StatefulSet>): string | undefined;
 }
 
 export interface ComponentPlan extends Decision {
@@ -52,7 +54,8 @@ export const emptyPlan = (component: Component): ComponentPlan => ({
 });
 
 export function partOf({ metadata, spec }: DmCluster, component: Component, own: ComponentSpec): Part {
-  return { cluster: metadata.name, namespace: metadata.namespace ?? 'default', component, spec, own };
+  const { name: cluster, namespace = 'default', uid } = metadata;
+  return { cluster, namespace, uid, component, spec, own };
 }
 
 export function renderPart(part: Part, observed: Pick<Observed, 'components'>) {
@@ -142,6 +145,9 @@ export function withUpkeep(plan: ComponentPlan, part: Part, situation: Situation
     prunesMaps: isQuiet && slots.every(({ pod }) => !pod || pod.configMap === wanted),
   };
   if (!isQuiet || expansion.waiting || expansion.blocked || !needsRecreation(part, live)) return result;
+  const message = plan.statefulSet && situation.policyViolation(plan.statefulSet);
+  // The pods would be left without a StatefulSet.
+  if (message) return { ...result, blocked: { reason: 'PodPolicyViolation', message } };
   return { ...result, statefulSet: undefined, actions: [{ do: 'deleteSet', keepPods: true }] };
 }
 

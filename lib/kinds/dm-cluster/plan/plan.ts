@@ -7,7 +7,7 @@ import { planWorkers } from './workers.ts';
 export interface Plan {
   components: [masters: ComponentPlan, workers: ComponentPlan];
   /** With what was decided, which must be stored before it is acted on. */
-  status: Pick<Status, 'bootstrapped' | 'startedMasters' | 'master' | 'worker'>;
+  status: Pick<Status, 'bootstrapped' | 'master' | 'worker'>;
 }
 
 export function plan(situation: Situation): Plan {
@@ -17,5 +17,5 @@ export function plan(situation: Situation): Plan {
     (!resource.spec.worker || wantsSuspension(partOf(resource, WORKER, resource.spec.worker)));
   const [masters, master] = planMasters(situation, !workersStopFirst);
   const [workers, worker] = planWorkers({ ...situation, assessed: { ...assessed, master } });
-  return { components: [masters, workers], status: { ...assessed, master, worker } };
+  return { components: [masters, workers], status: { bootstrapped: assessed.bootstrapped, master, worker } };
 }

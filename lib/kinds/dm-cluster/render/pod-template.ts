@@ -23,6 +23,7 @@ export type Template = Wire<V1PodTemplateSpec>;
 export interface Part {
   cluster: string;
   namespace: string;
+  uid: string;
   component: Component;
   spec: Spec;
   own: ComponentSpec;

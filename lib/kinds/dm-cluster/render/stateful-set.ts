@@ -3,7 +3,7 @@ import { hashOf } from '../../../api/hash.ts';
 import { parseQuantity } from '../../../api/kubernetes.ts';
 import { isRecord } from '../../../api/values.ts';
 import type { Live, Rendered } from '../../../kube/types.ts';
-import { componentLabels, peerService, setName } from '../names.ts';
+import { componentLabels, MADE_FOR, MASTER, peerService, setName } from '../names.ts';
 import { inherited, type Part, type Template } from './pod-template.ts';
 
 export type LiveSet = Live<V1StatefulSet>;
@@ -93,10 +93,10 @@ export function renderStatefulSet(
   { replicas, partition, template, annotations }: TemplateChoice & { replicas: number; partition: number },
   live?: LiveSet,
 ): Rendered<V1StatefulSet> {
-  const { cluster, namespace, component, own } = part;
+  const { cluster, namespace, uid, component, own } = part;
   const labels = componentLabels(cluster, component);
   const claim = {
-    metadata: { name: component },
+    metadata: { name: component, ...(component === MASTER && { annotations: { [MADE_FOR]: uid } }) },
     spec: {
       accessModes: ['ReadWriteOnce'],
       storageClassName: own.storageClassName,

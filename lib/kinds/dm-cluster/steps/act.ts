@@ -2,7 +2,7 @@ import { timestamp } from '../../../api/values.ts';
 import { PersistentVolumeClaims, PersistentVolumes, Pods, StatefulSets } from '../../../kube/builtin.ts';
 import type { ObjectType } from '../../../kube/types.ts';
 import type { Action, Slot } from '../decide/types.ts';
-import { FOUNDED, GRANT, LEAVING, RETIRED, UNFOUNDED, volumeLabels } from '../names.ts';
+import { FOUNDED, GRANT, LEAVING, MADE_FOR, RETIRED, UNFOUNDED, volumeLabels } from '../names.ts';
 import type { LiveSet } from '../render/stateful-set.ts';
 import type { DmMaster } from './dm-master.ts';
 import type { Context } from './look.ts';
@@ -56,7 +56,12 @@ export async function perform(context: Context, dmMaster: DmMaster, action: Acti
     case 'retireClaim':
       return annotate(PersistentVolumeClaims, claimOf(action.slot), { [RETIRED]: timestamp(now), [LEAVING]: null });
     case 'reinstateClaim':
-      return annotate(PersistentVolumeClaims, claimOf(action.slot), { [RETIRED]: null, [UNFOUNDED]: null });
+      return annotate(PersistentVolumeClaims, claimOf(action.slot), { [RETIRED]: null });
+    case 'reuseClaim':
+      return annotate(PersistentVolumeClaims, claimOf(action.slot), {
+        [MADE_FOR]: resource.metadata.uid,
+        [UNFOUNDED]: null,
+      });
     case 'markFounded':
       return annotate(PersistentVolumeClaims, claimOf(action.slot), { [FOUNDED]: 'true' });
     case 'expandClaim': {
@@ -79,8 +84,6 @@ export async function perform(context: Context, dmMaster: DmMaster, action: Acti
       return;
     case 'deleteSet':
       if (!set) return;
-      // Or the pods would be left without a StatefulSet.
-      if (action.keepPods) objects.requireAllowed(StatefulSets, set);
       await objects.delete(StatefulSets, set, { propagationPolicy: action.keepPods ? 'Orphan' : 'Foreground' });
       return context.record(
         'StatefulSetDeleted',

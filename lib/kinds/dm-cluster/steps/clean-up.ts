@@ -1,6 +1,16 @@
 import { reconciling } from '../../../engine/step.ts';
 import { ConfigMaps, PersistentVolumeClaims, Pods, Services, StatefulSets } from '../../../kube/builtin.ts';
-import { componentLabels, COMPONENTS, FIELD, MASTER, ordinalIn, selectorOf, setName, UNFOUNDED } from '../names.ts';
+import {
+  componentLabels,
+  COMPONENTS,
+  FIELD,
+  MADE_FOR,
+  MASTER,
+  ordinalIn,
+  selectorOf,
+  setName,
+  UNFOUNDED,
+} from '../names.ts';
 import type { Context, Result } from './look.ts';
 import { listPods } from './observe.ts';
 
@@ -9,18 +19,14 @@ export async function cleanUp(context: Context): Promise<Result> {
   const { resource, objects, kube, now } = context;
   const { metadata, status } = resource;
   const { name, namespace, deletionTimestamp = '' } = metadata;
-  const waitFor = (left: { kind: string; metadata: { name: string } }[], changes = {}): Result => ({
+  const waitFor = (left: { kind: string; metadata: { name: string } }[]): Result => ({
     phase: 'Deleting',
     health: reconciling('Deleting', `waiting for ${left[0]?.kind} ${left[0]?.metadata.name} to go`),
-    status: { ...status, ...changes },
+    status,
     next: now - Date.parse(deletionTimestamp) < 30_000 ? 1 : 15,
   });
 
   const sets = await objects.observe(StatefulSets, namespace);
-  const started = status.startedMasters ?? 0;
-  const masters = sets.find((set) => set.metadata.name === setName(name, MASTER))?.spec?.replicas ?? 0;
-  // Stored first, as the StatefulSet is the only other record of it.
-  if (!status.bootstrapped && masters > started) return waitFor(sets, { startedMasters: masters });
   for (const set of sets) await objects.delete(StatefulSets, set, { propagationPolicy: 'Foreground' });
   if (sets.length > 0) return waitFor(sets);
 
@@ -34,11 +40,11 @@ export async function cleanUp(context: Context): Promise<Result> {
   if (ownerless.length > 0) return waitFor(ownerless);
 
   const [services] = await Promise.all([objects.observe(Services, namespace), objects.observe(ConfigMaps, namespace)]);
-  if (started > 0 && services.length > 0) {
+  if (status.bootstrapped === false && services.length > 0) {
     // Or the next incarnation would take them for a cluster's, and wait for it for ever.
     const labelSelector = selectorOf(componentLabels(name, MASTER));
     for (const claim of await kube.list(PersistentVolumeClaims, { namespace, labelSelector })) {
-      if ((ordinalIn(claim.metadata.name, `${MASTER}-${setName(name, MASTER)}`) ?? started) >= started) continue;
+      if (claim.metadata.annotations?.[MADE_FOR] !== metadata.uid) continue;
       const patch = { metadata: { uid: claim.metadata.uid, annotations: { [UNFOUNDED]: 'true' } } };
       await kube.patch(PersistentVolumeClaims, claim.metadata, patch);
     }

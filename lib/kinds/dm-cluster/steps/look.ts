@@ -58,6 +58,7 @@ export async function look(context: Context): Promise<Look> {
     now,
     resumedAt,
     freshUid: randomUUID(),
+    policyViolation: (set: KubeObject) => objects.policyViolation(StatefulSets, set),
   };
   const planned = plan(situation);
   const { master, worker } = planned.status;

@@ -39,9 +39,7 @@ export const syncDmMembers = defineStep(dmCluster, 'sync-dm-members', async (con
   };
   for (const { reason, message } of plan.components.flatMap(({ notes }) => notes)) context.record(reason, message);
   const actions = plan.components.flatMap((component) => [...component.actions, ...component.upkeep]);
-  // Once the StatefulSet has changed, no look can tell any more who made the claims.
-  const hasLearnt = status.startedMasters !== context.resource.status.startedMasters;
-  if (hasDecided || hasLearnt || actions.some((action) => IRREVERSIBLE.has(action.do))) await context.save(report);
+  if (hasDecided || actions.some((action) => IRREVERSIBLE.has(action.do))) await context.save(report);
 
   const errors: unknown[] = [];
   for (const component of plan.components)

@@ -70,9 +70,7 @@ export class Applier {
     const { objects } = this.#context;
     if (piece.type === PersistentVolumeClaims) return this.#claim(piece);
     const outdated = retypedSecret(this.#seen, piece);
-    if (!outdated) return objects.apply(piece.type, piece.object);
-    await objects.delete(Secrets, outdated);
-    return { action: 'terminating', live: outdated };
+    return outdated ? objects.replace(Secrets, outdated, piece.object) : objects.apply(piece.type, piece.object);
   }
 
   /** An apply merges ports by number, so it cannot undo a number that was changed by hand. */
