@@ -15,7 +15,7 @@ import { rbacObjects } from '../../lib/cluster/rbac.ts';
 import { kinds } from '../../lib/kinds/index.ts';
 import { resolve } from './aws-calls.ts';
 import { Gateway } from './gateway.ts';
-import { wipe } from './wipe.ts';
+import { stopStatefulSets, wipe } from './wipe.ts';
 
 export const STACK_OPTIONS = stackOptions(kinds, { logLevel: 'DEBUG' });
 /** The access key of the functions' own roles. */
@@ -62,6 +62,7 @@ async function start() {
     },
 
     async reset() {
+      await stopStatefulSets(plane);
       // Again until nothing is found, as controllers may recreate an object whose owner they still remember.
       while ((await wipe(plane, baseline)) > 0) await sleep(30);
       if (motoIsDirty) await fetch(`${await moto}/moto-api/reset`, { method: 'POST' });

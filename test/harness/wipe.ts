@@ -1,11 +1,26 @@
 // Removing objects straight from etcd takes milliseconds, where deleting a namespace takes five seconds.
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { ControlPlane } from '../../infra/sandbox/cluster/control-plane.ts';
 import { callEtcd, encodeKey, objectKeys } from '../../infra/sandbox/cluster/etcd.ts';
-import { Services } from '../../lib/kube/builtin.ts';
+import { Pods, Services, StatefulSets } from '../../lib/kube/builtin.ts';
 
 /** The control plane's own, and CRDs, which are slow to install and so are kept between scenarios. */
 const KEPT =
   /^\/registry\/(apiextensions|apiregistration|flowschemas|prioritylevel|masterleases|ranges|servicecidrs|[^/]+\/kube-(system|public|node-lease)\/)/;
+
+/**
+ * A controller that saw a pod go before its StatefulSet would make the pod's claim again, in the next scenario. It
+ * shares its cache with the garbage collector, so it knows once that has turned to the pods.
+ */
+export async function stopStatefulSets({ kube }: ControlPlane): Promise<void> {
+  const sets = await kube.list(StatefulSets);
+  if (sets.length === 0) return;
+  await Promise.all(sets.map(({ metadata }) => kube.delete(StatefulSets, metadata)));
+  const uids = new Set(sets.map(({ metadata }) => metadata.uid));
+  const isUntouched = ({ metadata }) =>
+    !metadata.deletionTimestamp && metadata.ownerReferences?.every(({ uid }) => uids.has(uid));
+  while ((await kube.list(Pods)).some(isUntouched)) await sleep(20);
+}
 
 /** Removes what was created after `baseline`, everywhere or in one namespace. Returns how many objects that was. */
 export async function wipe(plane: ControlPlane, baseline: number, namespace?: string): Promise<number> {
