@@ -11,13 +11,13 @@ const INCLUDE: Record<string, string[]> = {
   test: ['test/{unit,scenario,e2e}/**/*.test.ts'],
 };
 
-const isEndToEnd = ({ moduleId }: TestSpecification) => moduleId.includes('/test/e2e/');
+const isSlow = ({ moduleId }: TestSpecification) => /\/(stack|package|docs|crash)\.test\.ts$/.test(moduleId);
 
-/** The end-to-end files are short but slow, and would otherwise run last, on one worker. */
-class EndToEndFirst extends BaseSequencer {
+/** Files are sorted by size, so these short but slow ones would run last, on one worker. */
+class SlowFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]) {
     const sorted = await super.sort(files);
-    return [...sorted.filter(isEndToEnd), ...sorted.filter((file) => !isEndToEnd(file))];
+    return [...sorted.filter(isSlow), ...sorted.filter((file) => !isSlow(file))];
   }
 }
 
@@ -28,7 +28,7 @@ export default defineConfig(({ mode }) => ({
     // Each worker starts one control plane, and keeps it for all its files.
     isolate: false,
     maxWorkers: 2,
-    sequence: { sequencer: EndToEndFirst },
+    sequence: { sequencer: SlowFirst },
     testTimeout: (mode === 'test' ? 4 : 20) * MINUTE,
     hookTimeout: 4 * MINUTE,
     env: { LULLPLANE_TEST_MODE: mode },

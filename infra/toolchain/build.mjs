@@ -19,6 +19,7 @@ import { ROOT } from './launch.mjs';
 import { exclusively, SetupError } from './programs.mjs';
 
 const DIST = join(ROOT, 'dist');
+const COMMON_INPUTS = ['lib', 'infra/toolchain/build.mjs', 'package.json'];
 
 /**
  * KubeConfig imports the index of the whole generated client, megabytes that take seconds to parse, for two names.
@@ -97,7 +98,7 @@ function writeArtifact(name) {
 }
 
 export async function buildStack() {
-  await whenChanged('functions', ['functions', 'lib', 'infra/toolchain/build.mjs', 'package.json'], async () => {
+  await whenChanged('functions', ['functions', ...COMMON_INPUTS], async () => {
     rmSync(join(DIST, 'bundles'), { recursive: true, force: true });
     const names = readdirSync(join(ROOT, 'functions')).map((file) => basename(file, '.ts'));
     // In turn: side by side they take three times as long.
@@ -107,13 +108,15 @@ export async function buildStack() {
     }
   });
   // osls loads only CommonJS, on whichever Node.js runs it.
-  await build({
-    entryPoints: [join(ROOT, 'infra/stack/index.ts')],
-    outfile: join(DIST, 'stack.cjs'),
-    bundle: true,
-    platform: 'node',
-    logLevel: 'error',
-    plugins: [withoutGeneratedClient],
+  await whenChanged('stack', ['infra/stack', ...COMMON_INPUTS], async () => {
+    await build({
+      entryPoints: [join(ROOT, 'infra/stack/index.ts')],
+      outfile: join(DIST, 'stack.cjs'),
+      bundle: true,
+      platform: 'node',
+      logLevel: 'error',
+      plugins: [withoutGeneratedClient],
+    });
   });
 }
 

@@ -26,7 +26,11 @@ function wasMadeEmpty({ claim, ordinal }: Slot, { metadata, status }: DmCluster,
   if (claim?.unfounded || claim?.madeFor === metadata.uid) return true;
   // An adopted or older StatefulSet cannot be given our mark, but no claim preceded the first look.
   const { replicas = 0, volumeClaimTemplates: [template] = [] } = (isOurs && live?.spec) || {};
-  return status.bootstrapped === false && ordinal < replicas && claim?.madeFor === template?.metadata?.annotations?.[MADE_FOR];
+  return (
+    status.bootstrapped === false &&
+    ordinal < replicas &&
+    claim?.madeFor === template?.metadata?.annotations?.[MADE_FOR]
+  );
 }
 
 function assessMasters(resource: DmCluster, { components, membership }: Observed, time: string): MasterStatus {
