@@ -8,7 +8,7 @@ const INCLUDE: Record<string, string[]> = {
   node: ['test/node/**/*.test.ts'],
   bench: ['test/bench/**/*.test.ts'],
   release: ['test/release/**/*.test.ts'],
-  test: ['test/{unit,scenario,e2e}/**/*.test.ts'],
+  test: ['test/{unit,scenario}/**/*.test.ts'],
 };
 
 const isSlow = ({ moduleId }: TestSpecification) => /\/(stack|package|docs|crash)\.test\.ts$/.test(moduleId);

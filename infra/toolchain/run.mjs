@@ -26,10 +26,10 @@ async function osls(command) {
 
 /** @type {Record<string, () => Promise<number>>} */
 const TASKS = {
-  test: () => withSandbox(['aws', 'boto3'], 'vitest', 'run'),
+  test: () => withSandbox(['aws'], 'vitest', 'run'),
   soak: () => withSandbox([], 'vitest', 'run', '--mode', 'soak'),
   'test:node': () => withSandbox(['kubelet'], 'bash', 'test/node/run.sh'),
-  'test:release': () => withSandbox([], 'vitest', 'run', '--mode', 'release'),
+  'test:release': () => withSandbox(['boto3'], 'vitest', 'run', '--mode', 'release'),
   bench: () => withSandbox([], 'node', 'test/bench/main.ts'),
   package: () => osls('package'),
   deploy: () => osls('deploy'),

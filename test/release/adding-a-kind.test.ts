@@ -1,7 +1,7 @@
 import { cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { expect, test } from 'vitest';
-import { scratchDirectory, succeed } from '../e2e/shell.ts';
+import { scratchDirectory, succeed } from '../harness/shell.ts';
 
 test('following "adding a kind" gives a crash-tested kind of under 100 lines, with its own queue and role', async () => {
   const cwd = scratchDirectory();

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { stringify } from 'yaml';
 import { pullJob } from '../scenario/image-list-pull-job/fixtures.ts';
-import { BIN, run, scratchDirectory, start, succeed } from '../e2e/shell.ts';
+import { BIN, run, scratchDirectory, start, succeed } from '../harness/shell.ts';
 
 const SLOW = { timeout: 60_000, interval: 100 };
 const scratch = scratchDirectory();

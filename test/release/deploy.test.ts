@@ -3,7 +3,7 @@ import { CloudFormationClient, DescribeStacksCommand, ListStackResourcesCommand 
 import { expect, onTestFinished, test } from 'vitest';
 import { emulatorEnvironment, emulatorSettings, startMoto } from '../../infra/sandbox/aws/moto.ts';
 import { Processes } from '../../infra/sandbox/processes.ts';
-import { scratchDirectory, succeed } from '../e2e/shell.ts';
+import { scratchDirectory, succeed } from '../harness/shell.ts';
 
 const ALL_OPTIONS = JSON.parse(readFileSync('test/fixtures/all-stack-options.json', 'utf8'));
 

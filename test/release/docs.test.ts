@@ -1,7 +1,7 @@
 // Runs every ```sh block of the manual. Blocks that need an AWS account, or start a test run, are fenced ```shell.
 import { globSync, readFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { BIN, run, scratchDirectory, succeed } from '../e2e/shell.ts';
+import { BIN, run, scratchDirectory, succeed } from '../harness/shell.ts';
 
 const blocksOf = (page) =>
   [...readFileSync(page, 'utf8').matchAll(/^( *)```sh\n(.*?)^\1```/gms)].map(([, indent, block]) =>

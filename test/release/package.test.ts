@@ -3,7 +3,7 @@ import { copyFileSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { delimiter, join, resolve } from 'node:path';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { providePrograms } from '../../infra/toolchain/programs.mjs';
-import { scratchDirectory, succeed } from '../e2e/shell.ts';
+import { scratchDirectory, succeed } from '../harness/shell.ts';
 
 const scratch = scratchDirectory();
 let env;

@@ -8,7 +8,7 @@ import { stackOptions } from '../../../infra/stack/options.ts';
 import { serverlessResources } from '../../../infra/stack/resources.ts';
 import { scheduleResources } from '../../../infra/stack/schedules.ts';
 import { kinds } from '../../../lib/kinds/index.ts';
-import { scratchDirectory } from '../../e2e/shell.ts';
+import { scratchDirectory } from '../../harness/shell.ts';
 
 const { Resources } = JSON.parse(readFileSync('dist/template.json', 'utf8'));
 const ofType = (type) =>

@@ -18,7 +18,7 @@ import {
 } from '../../lib/client/index.ts';
 import { startConsole } from '../../lib/console/server.ts';
 import { pullJob } from '../scenario/image-list-pull-job/fixtures.ts';
-import { scratchDirectory, succeed } from './shell.ts';
+import { scratchDirectory, succeed } from '../harness/shell.ts';
 
 const SLOW = { timeout: 60_000, interval: 200 };
 let sandbox: Sandbox;
