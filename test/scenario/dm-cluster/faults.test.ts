@@ -166,7 +166,11 @@ scenario(
 
     // The next incarnation knows no members, and still has the annotation.
     await world.untilGone(await world.tell('delete', ref));
-    await started(world, { master: { replicas: 1 } }, { annotations: { 'lullplane.io/found-on': uid } });
+    await world.apply(
+      dm({ version: 'missing', master: { replicas: 1 } }, { annotations: { 'lullplane.io/found-on': uid } }),
+    );
+    await world.untilResource(ref, (resource) => readiness(resource).message.includes('ImagePullBackOff'));
+    await changed(world, ref, { version: 'v8.5.0' });
     expect(reasons(world, ref).filter((reason) => reason === 'FoundingGranted')).toHaveLength(3);
 
     await loseVolume(world, master(0));
