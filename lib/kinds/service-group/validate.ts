@@ -1,10 +1,10 @@
 // The rules beyond the schema.
 import type { ClusterView } from '../../api/kind.ts';
 import { DnsLabel } from '../../api/kubernetes.ts';
-import { type Problem, unknownName } from '../../api/problems.ts';
+import { type Problem, unknownName, when } from '../../api/problems.ts';
 import type { Manifest } from '../../api/resource.ts';
 import { groupBy } from '../../api/values.ts';
-import { type Group, groupOf, inDependencyOrder, setsOf, workloadName } from './group.ts';
+import { customOperator, type Group, groupOf, inDependencyOrder, setsOf, workloadName } from './group.ts';
 import { transportOf } from './render/container.ts';
 import { passwordSecretName } from './render/operators.ts';
 import { quotaRefusal } from './render/overcommit.ts';
@@ -165,14 +165,11 @@ function sizeProblems(spec: Spec): Problem[] {
 
 /** A Secret that a service names is copied into the group's namespace, and would overwrite the password. */
 function passwordProblems(group: Group): Problem[] {
-  const name = passwordSecretName(group);
-  if (!name || !referencedSecrets(group.spec).has(name)) return [];
-  return [
-    {
-      path: 'spec.services',
-      message: `the operator keeps its password in the Secret "${name}"; use a Secret of another name`,
-    },
-  ];
+  const operator = customOperator(group.spec);
+  if (!operator) return [];
+  const name = passwordSecretName(group, operator);
+  const message = `the operator keeps its password in the Secret "${name}"; use a Secret of another name`;
+  return when(referencedSecrets(group.spec).has(name), 'spec.services', message);
 }
 
 function changeProblems(before: Group, after: Group): Problem[] {

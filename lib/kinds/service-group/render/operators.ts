@@ -1,7 +1,7 @@
 // Custom resources for ECK, Spotahome's Redis operator and KubeDB.
 import { OPERATOR_TYPES } from '../../../cluster/operators.ts';
 import { Secrets } from '../../../kube/builtin.ts';
-import { customOperator, type Group, metadataOf, type Piece, piece } from '../group.ts';
+import { type Group, metadataOf, type Piece, piece } from '../group.ts';
 import type { Service } from '../schema.ts';
 import { merged, variablesOf } from './environment.ts';
 import { resourcesOf } from './overcommit.ts';
@@ -108,14 +108,12 @@ export const OPERATORS: Record<OperatorName, Operator> = {
 
 export function renderCustomResource(group: Group, name: OperatorName, first: Service): Piece {
   const operator = OPERATORS[name];
-  const spec = operator.spec(group, first, operator.password(group.id).name);
+  const spec = operator.spec(group, first, passwordSecretName(group, name));
   return piece(OPERATOR_TYPES[name], metadataOf(group, group.id), { spec });
 }
 
-export function passwordSecretName({ id, spec }: Group): string | undefined {
-  const operator = customOperator(spec);
-  return operator && OPERATORS[operator].password(id).name;
-}
+export const passwordSecretName = ({ id }: Group, operator: OperatorName): string =>
+  OPERATORS[operator].password(id).name;
 
 /** `password` is in base64, as it was read. */
 export function renderPassword(group: Group, operator: OperatorName, password: string): Piece {

@@ -21,7 +21,7 @@ import type { serviceGroup } from '../definition.ts';
 import { customOperator, type Group, groupLabels, groupOf, metadataOf, type Piece, piece } from '../group.ts';
 import type { NodeLabels } from '../precheck.ts';
 import { renderGroup, STORAGE_CLASS_ANNOTATION } from '../render/index.ts';
-import { OPERATORS, renderPassword } from '../render/operators.ts';
+import { passwordSecretName, renderPassword } from '../render/operators.ts';
 import { referencedSecrets } from '../secrets.ts';
 
 export type Here = Surroundings<typeof serviceGroup>;
@@ -119,7 +119,7 @@ async function password({ kube, objects }: Here, group: Group, seen: Seen): Prom
   const operator = customOperator(group.spec);
   const source = group.spec.operator?.passwordSecretRef;
   if (!operator || !source) return [];
-  const existing = seen.find(Secrets, OPERATORS[operator].password(group.id).name);
+  const existing = seen.find(Secrets, passwordSecretName(group, operator));
   if (existing) {
     objects.keep(Secrets, existing.metadata);
     return [];

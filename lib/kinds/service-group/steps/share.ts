@@ -1,8 +1,8 @@
 // Keeps a project namespace's shared objects as the groups' shares demand. A share is added, and a shared object is
 // changed, only under the namespace's lock, so a group that leaves always sees one that has arrived.
-import mergePatch from 'json-merge-patch';
 import type { Change } from '../../../api/answers.ts';
 import { Stall } from '../../../api/errors.ts';
+import { patched } from '../../../api/merge-patch.ts';
 import { displayName } from '../../../api/resource.ts';
 import { DestinationRules, PeerAuthentications } from '../../../cluster/operators.ts';
 import { fieldChanges } from '../../../engine/actions/preview.ts';
@@ -74,7 +74,7 @@ export async function previewShared(here: Here, group: Group, pieces: Piece[]): 
     const { piece, live } = write;
     const subject = { kind: piece.type.kind, namespace, name: piece.object.metadata.name, note };
     if (!live) return { action: 'create', ...subject };
-    const spec = mergePatch.apply(structuredClone(live.spec ?? {}), specPatch(piece, live) ?? {});
+    const spec = patched(live.spec, specPatch(piece, live) ?? {});
     return { action: 'change', ...subject, fields: fieldChanges({ spec: live.spec }, { spec }) };
   });
   return refusal ? [...changes, { action: 'conflict', namespace, ...refusal }] : changes;
