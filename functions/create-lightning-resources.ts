@@ -1,4 +1,4 @@
 import { stepHandler } from '../lib/engine/step-handler.ts';
-import { createLightningResources } from '../lib/kinds/import/steps/create-lightning-resources.ts';
+import { dataImport } from '../lib/kinds/import/definition.ts';
 
-export const handler = stepHandler(createLightningResources);
+export const handler = await stepHandler([dataImport], 'create-lightning-resources');

@@ -1,4 +1,4 @@
 import { stepHandler } from '../lib/engine/step-handler.ts';
-import { deleteLightningResources } from '../lib/kinds/import/steps/delete-lightning-resources.ts';
+import { dataImport } from '../lib/kinds/import/definition.ts';
 
-export const handler = stepHandler(deleteLightningResources);
+export const handler = await stepHandler([dataImport], 'delete-lightning-resources');

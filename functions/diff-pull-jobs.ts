@@ -1,4 +1,4 @@
 import { stepHandler } from '../lib/engine/step-handler.ts';
-import { diffPullJobs } from '../lib/kinds/image-list-pull-job/steps/diff-pull-jobs.ts';
+import { imageListPullJob } from '../lib/kinds/image-list-pull-job/definition.ts';
 
-export const handler = stepHandler(diffPullJobs);
+export const handler = await stepHandler([imageListPullJob], 'diff-pull-jobs');

@@ -1,4 +1,4 @@
 import { stepHandler } from '../lib/engine/step-handler.ts';
-import { linkMachines } from '../lib/kinds/machine-link/steps/link-machines.ts';
+import { machineLink } from '../lib/kinds/machine-link/definition.ts';
 
-export const handler = stepHandler(linkMachines);
+export const handler = await stepHandler([machineLink], 'link-machines');

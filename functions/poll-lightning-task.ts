@@ -1,4 +1,4 @@
 import { stepHandler } from '../lib/engine/step-handler.ts';
-import { pollLightningTask } from '../lib/kinds/import/steps/poll-lightning-task.ts';
+import { dataImport } from '../lib/kinds/import/definition.ts';
 
-export const handler = stepHandler(pollLightningTask);
+export const handler = await stepHandler([dataImport], 'poll-lightning-task');

@@ -1,4 +1,4 @@
 import { stepHandler } from '../lib/engine/step-handler.ts';
-import { precheckImport } from '../lib/kinds/import/steps/precheck-import.ts';
+import { dataImport } from '../lib/kinds/import/definition.ts';
 
-export const handler = stepHandler(precheckImport);
+export const handler = await stepHandler([dataImport], 'precheck-import');

@@ -1,5 +1,3 @@
-import type { DynamoDBStreamEvent } from 'aws-lambda';
-import { lambda } from '../lib/engine/lambda.ts';
-import { publish } from '../lib/engine/publish.ts';
+import { publishHandler } from '../lib/engine/publish-handler.ts';
 
-export const handler = lambda((event: DynamoDBStreamEvent) => publish(event.Records));
+export const handler = publishHandler();

@@ -1,4 +1,4 @@
 import { stepHandler } from '../lib/engine/step-handler.ts';
-import { pullImages } from '../lib/kinds/image-list-pull-job/steps/pull-images.ts';
+import { imageListPullJob } from '../lib/kinds/image-list-pull-job/definition.ts';
 
-export const handler = stepHandler(pullImages);
+export const handler = await stepHandler([imageListPullJob], 'pull-images');

@@ -1,4 +1,4 @@
-import { lambda } from '../lib/engine/lambda.ts';
-import { sweep } from '../lib/engine/sweep.ts';
+import { sweepHandler } from '../lib/engine/sweep-handler.ts';
+import { kinds } from '../lib/kinds/index.ts';
 
-export const handler = lambda((_event, context) => sweep(() => context.getRemainingTimeInMillis()));
+export const handler = sweepHandler(kinds);

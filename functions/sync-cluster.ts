@@ -1,4 +1,4 @@
-import { syncCluster } from '../lib/cluster/steps/sync-cluster.ts';
 import { stepHandler } from '../lib/engine/step-handler.ts';
+import { kinds } from '../lib/kinds/index.ts';
 
-export const handler = stepHandler(syncCluster);
+export const handler = await stepHandler(kinds, 'sync-cluster');

@@ -1,4 +1,4 @@
 import { stepHandler } from '../lib/engine/step-handler.ts';
-import { syncDmMembers } from '../lib/kinds/dm-cluster/steps/sync-dm-members.ts';
+import { dmCluster } from '../lib/kinds/dm-cluster/definition.ts';
 
-export const handler = stepHandler(syncDmMembers);
+export const handler = await stepHandler([dmCluster], 'sync-dm-members');

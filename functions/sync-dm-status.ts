@@ -1,4 +1,4 @@
 import { stepHandler } from '../lib/engine/step-handler.ts';
-import { syncDmStatus } from '../lib/kinds/dm-cluster/steps/sync-dm-status.ts';
+import { dmCluster } from '../lib/kinds/dm-cluster/definition.ts';
 
-export const handler = stepHandler(syncDmStatus);
+export const handler = await stepHandler([dmCluster], 'sync-dm-status');

@@ -1,4 +1,4 @@
 import { stepHandler } from '../lib/engine/step-handler.ts';
-import { syncServiceGroup } from '../lib/kinds/service-group/steps/sync-service-group.ts';
+import { serviceGroup } from '../lib/kinds/service-group/definition.ts';
 
-export const handler = stepHandler(syncServiceGroup);
+export const handler = await stepHandler([serviceGroup], 'sync-service-group');

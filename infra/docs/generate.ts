@@ -5,11 +5,11 @@ import * as z from 'zod';
 import { DiagnoseAnswer, KillPodAnswer, LogsAnswer, PreviewAnswer } from '../../lib/api/answers.ts';
 import { Command } from '../../lib/api/command.ts';
 import { Outcome, Transition } from '../../lib/api/events.ts';
-import type { KindDefinition } from '../../lib/api/kind.ts';
-import { manifestSchema } from '../../lib/api/manifest.ts';
 import { BusEvent } from '../../lib/client/events.ts';
-import { cluster } from '../../lib/cluster/definition.ts';
+import { cluster } from '../../lib/kinds/cluster/definition.ts';
 import { kinds } from '../../lib/kinds/index.ts';
+import type { KindDefinition } from '../../lib/kit/kind.ts';
+import { manifestSchema } from '../../lib/kit/manifest.ts';
 import { ROOT } from '../root.ts';
 import { fieldTable } from './field-table.ts';
 

@@ -1,10 +1,10 @@
 // One deployment: what it names, on top of what the stack already has.
-import type { KindDefinition } from '../../lib/api/kind.ts';
 import { displayName } from '../../lib/api/resource.ts';
 import { plural } from '../../lib/api/values.ts';
 import { Reader } from '../../lib/client/reader.ts';
 import type { AwsSettings } from '../../lib/client/stack.ts';
-import { Table } from '../../lib/cloud/table.ts';
+import type { KindDefinition } from '../../lib/kit/kind.ts';
+import { Table } from '../../lib/store/table.ts';
 import { deployedKinds, deployedParameters, deployedSchedules } from './deployed.ts';
 import type { Template } from './names.ts';
 import { DEFAULTS, PARAMETER_NAMES, type Parameters, type StackOptions, stackOptions } from './options.ts';

@@ -1,8 +1,8 @@
 // Every Lambda function of a stack: what feeds it, and what it may do.
 import { TRANSITION_FILTER } from '../../lib/api/events.ts';
-import type { IamNeed, KindDefinition, RbacRule } from '../../lib/api/kind.ts';
 import { ACTION_FUNCTION, clusterSecretName } from '../../lib/api/stack.ts';
 import { IDENTITY_RULE, rulesOf, stepRules } from '../../lib/cluster/rbac.ts';
+import type { IamNeed, KindDefinition, RbacRule } from '../../lib/kit/kind.ts';
 import {
   ACCESS_ROLE_ARN,
   arn,

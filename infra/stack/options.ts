@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { findKind, type KindDefinition } from '../../lib/api/kind.ts';
 import { check, formatProblem, unknownName } from '../../lib/api/problems.ts';
+import { findKind, type KindDefinition } from '../../lib/kit/kind.ts';
 
 const Flag = z.union([z.boolean(), z.stringbool()]);
 const List = z.string().transform((text) =>

@@ -1,6 +1,6 @@
-import { answerPrefix } from '../../lib/api/items.ts';
-import type { IamNeed } from '../../lib/api/kind.ts';
 import { clusterSecretName } from '../../lib/api/stack.ts';
+import type { IamNeed } from '../../lib/kit/kind.ts';
+import { answerPrefix } from '../../lib/store/items.ts';
 import { type FunctionPlan, functionPlans, isInVpc } from './functions.ts';
 import {
   ACCESS_ROLE_NAME,

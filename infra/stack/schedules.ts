@@ -1,11 +1,11 @@
 import { readFileSync } from 'node:fs';
 import * as z from 'zod';
-import type { KindDefinition } from '../../lib/api/kind.ts';
-import { DnsLabel, DnsSubdomain, RoleArn } from '../../lib/api/kubernetes.ts';
 import { checkCommand, TimeZone } from '../../lib/api/command.ts';
+import { DnsLabel, DnsSubdomain, RoleArn } from '../../lib/api/kubernetes.ts';
 import { check, formatProblem, type Problem } from '../../lib/api/problems.ts';
 import { readDocuments } from '../../lib/client/documents.ts';
-import { checkRequest } from '../../lib/api/request.ts';
+import type { KindDefinition } from '../../lib/kit/kind.ts';
+import { checkRequest } from '../../lib/kit/request.ts';
 import { arnOf, type CfnResources, logicalId, SCHEDULED_TIME } from './names.ts';
 
 const Schedule = z.strictObject({

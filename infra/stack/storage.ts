@@ -1,5 +1,5 @@
 // The table, the queues and the bus.
-import { DUE_INDEX, LIST_INDEX } from '../../lib/api/items.ts';
+import { DUE_INDEX, LIST_INDEX } from '../../lib/store/items.ts';
 import { functionPlans } from './functions.ts';
 import { arnOf, type CfnResource, type CfnResources, logicalId, RETAINED, STACK, sub } from './names.ts';
 import type { StackOptions } from './options.ts';

@@ -1,6 +1,5 @@
 import { hashOf } from './hash.ts';
-import { limits } from './limits.ts';
-import { checkDepth } from './manifest.ts';
+import { checkDepth, limits } from './limits.ts';
 import type { Checked } from './problems.ts';
 import { isRecord, messageOf } from './values.ts';
 

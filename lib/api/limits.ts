@@ -1,3 +1,5 @@
+import type { Problem } from './problems.ts';
+
 /**
  * The resource item holds two manifests (during deletion), a status, the applied objects and the transitions of one
  * write. Their limits add up to less than DynamoDB's 400 KB, so no accepted resource can outgrow its item.
@@ -17,3 +19,12 @@ export const limits = {
 } as const;
 
 export const retentionDays = { outcome: 30, tombstone: 30, history: 90, detail: 30 } as const;
+
+export function checkDepth(input: unknown): Problem | undefined {
+  const deeper = (value: unknown, depth: number): boolean =>
+    typeof value === 'object' &&
+    value !== null &&
+    (depth === 0 || Object.values(value).some((v) => deeper(v, depth - 1)));
+  const message = `is nested deeper than the limit of ${limits.nestingDepth} levels`;
+  return deeper(input, limits.nestingDepth) ? { path: '', message } : undefined;
+}

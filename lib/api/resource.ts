@@ -1,6 +1,7 @@
 import * as z from 'zod';
 
 export const API_VERSION = 'lullplane.io/v1';
+export const CLUSTER_KIND = 'Cluster';
 export const ADOPT_ANNOTATION = 'lullplane.io/adopt';
 export const SCHEDULE_LABEL = 'lullplane.io/schedule';
 
@@ -21,7 +22,7 @@ export function refOf(key: string): ResourceRef {
   return { cluster, kind, ...(namespace && { namespace }), name };
 }
 
-export const clusterRef = (name: string): ResourceRef => ({ cluster: name, kind: 'Cluster', name });
+export const clusterRef = (name: string): ResourceRef => ({ cluster: name, kind: CLUSTER_KIND, name });
 
 export const displayName = ({ kind, namespace, name }: Omit<ResourceRef, 'cluster'>): string =>
   `${kind} ${namespace ? `${namespace}/` : ''}${name}`;

@@ -1,14 +1,14 @@
 import { readdir, readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { formatProblem, type Problem } from '../api/problems.ts';
 import { limits } from '../api/limits.ts';
-import { printedCluster } from '../api/manifest.ts';
+import { formatProblem, type Problem } from '../api/problems.ts';
 import type { Manifest } from '../api/resource.ts';
 import { isRecord, messageOf } from '../api/values.ts';
 import { FileError, readDocuments, type SourceDocument } from '../client/documents.ts';
 import type { Target } from '../client/types.ts';
 import { validateManifest } from '../client/validate.ts';
+import { printedCluster } from '../kit/manifest.ts';
 import { Reported, UsageError } from './errors.ts';
 import { printable } from './print.ts';
 

@@ -1,11 +1,11 @@
 // Flags and arguments that several commands share.
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { findKind, type KindDefinition } from '../api/kind.ts';
 import { LabelSelector } from '../api/kubernetes.ts';
 import { unknownName } from '../api/problems.ts';
 import { Lullplane } from '../client/client.ts';
 import type { Target } from '../client/types.ts';
 import { kinds } from '../kinds/index.ts';
+import { findKind, type KindDefinition } from '../kit/kind.ts';
 import { UsageError } from './errors.ts';
 
 export interface Flags {

@@ -1,7 +1,7 @@
 import Table from 'cli-table3';
 import { stringify } from 'yaml';
-import type { Section } from '../api/kind.ts';
 import type { ResourceRef } from '../api/resource.ts';
+import type { Section } from '../kit/kind.ts';
 
 const BORDERS =
   'top top-mid top-left top-right bottom bottom-mid bottom-left bottom-right left left-mid mid mid-mid right right-mid';

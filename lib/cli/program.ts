@@ -2,6 +2,7 @@ import { Command, CommanderError } from 'commander';
 import { messageOf } from '../api/values.ts';
 import { addChangeCommands } from './commands/changes.ts';
 import { addClusterCommands } from './commands/cluster.ts';
+import { addEditCommands } from './commands/edits.ts';
 import { addManifestCommands } from './commands/manifests.ts';
 import { addOperationCommands } from './commands/operations.ts';
 import { addReadCommands } from './commands/reads.ts';
@@ -19,7 +20,14 @@ export function createProgram(version: string): Command {
     .configureHelp({ showGlobalOptions: true })
     .showHelpAfterError('(add --help for usage)')
     .exitOverride();
-  for (const add of [addManifestCommands, addReadCommands, addChangeCommands, addClusterCommands, addOperationCommands])
+  for (const add of [
+    addManifestCommands,
+    addReadCommands,
+    addChangeCommands,
+    addEditCommands,
+    addClusterCommands,
+    addOperationCommands,
+  ])
     add(program);
   addSelftestCommand(program);
   return program;

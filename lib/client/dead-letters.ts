@@ -5,18 +5,18 @@ import {
   ReceiveMessageCommand,
   SQSClient,
 } from '@aws-sdk/client-sqs';
-import { type Command, checkCommand } from '../api/command.ts';
+import { checkCommand, type Command } from '../api/command.ts';
 import { openEnvelope } from '../api/envelope.ts';
-import { clusterView } from '../api/kind.ts';
-import { checkManifest } from '../api/manifest.ts';
 import { patched } from '../api/merge-patch.ts';
 import { formatProblem, type Problem } from '../api/problems.ts';
-import { checkRequest } from '../api/request.ts';
 import type { ResourceRef } from '../api/resource.ts';
 import { timestamp } from '../api/values.ts';
 import { sqsDefaults } from '../cloud/aws.ts';
 import { accessProblems, admissionProblems, privateId } from '../cluster/access.ts';
 import { kinds } from '../kinds/index.ts';
+import { clusterView } from '../kit/kind.ts';
+import { checkManifest } from '../kit/manifest.ts';
+import { checkRequest } from '../kit/request.ts';
 import type { Lullplane } from './client.ts';
 
 export interface DeadLetter {

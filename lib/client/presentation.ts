@@ -1,8 +1,8 @@
 // How resources read, for the command line and the console alike.
 import type { Transition } from '../api/events.ts';
-import type { KindDefinition, Section } from '../api/kind.ts';
 import { conditionOf, isTrue, type ObservedResource, type Resource } from '../api/resource.ts';
 import { kinds } from '../kinds/index.ts';
+import type { KindDefinition, Section } from '../kit/kind.ts';
 
 /** Nothing for a corrupt resource, whose spec a kind's own functions could not read. */
 function definitionOf({ kind, apiVersion }: Resource): KindDefinition | undefined {
@@ -25,7 +25,10 @@ export const progressOf = (resource: Resource) => definitionOf(resource)?.progre
 export const columnsOf = (
   resource: Resource,
 ): { header: string; wide?: boolean; value: string | number | undefined }[] =>
-  definitionOf(resource)?.columns.map((column) => ({ ...column, value: column.value(resource as never) })) ?? [];
+  definitionOf(resource)?.columns.map((column) => ({
+    ...column,
+    value: 'value' in column ? column.value(resource as never) : undefined,
+  })) ?? [];
 
 export const sectionsOf = (resource: Resource, details: ReadonlyMap<string, unknown>): Section[] =>
   definitionOf(resource)

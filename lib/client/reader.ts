@@ -1,20 +1,5 @@
 import type { Outcome, Transition } from '../api/events.ts';
 import {
-  CLUSTERS_LIST_KEY,
-  CorruptItem,
-  decodeResource,
-  expiredResourceOf,
-  isLive,
-  type ItemKey,
-  itemKeys,
-  lastCommandOf,
-  type ResourceItem,
-  salvageResource,
-  type ScheduleItem,
-  STALE_AFTER_SECONDS,
-  type ValueItem,
-} from '../api/items.ts';
-import {
   type CommonStatus,
   type Freshness,
   keyOf,
@@ -24,7 +9,18 @@ import {
   type ResourceRef,
 } from '../api/resource.ts';
 import { groupBy, timestamp } from '../api/values.ts';
-import type { Table } from '../cloud/table.ts';
+import { CorruptItem, decodeResource, expiredResourceOf, lastCommandOf, salvageResource } from '../store/decode.ts';
+import {
+  CLUSTERS_LIST_KEY,
+  isLive,
+  type ItemKey,
+  itemKeys,
+  type ResourceItem,
+  type ScheduleItem,
+  STALE_AFTER_SECONDS,
+  type ValueItem,
+} from '../store/items.ts';
+import type { Table } from '../store/table.ts';
 import { LullplaneError } from './errors.ts';
 
 export interface ListFilter {

@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import type { ResourceRef } from '../api/resource.ts';
 import { messageOf } from '../api/values.ts';
-import { NODE_DETAIL, type NodeRecord } from '../cluster/capacity.ts';
+import { NODE_DETAIL, type NodeRecord } from '../kinds/cluster/capacity.ts';
 import type { Lullplane } from './client.ts';
 import { CommandRejected, LullplaneError, WaitFailed } from './errors.ts';
 import { type PollOptions, polls } from './poll.ts';

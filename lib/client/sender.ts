@@ -3,11 +3,11 @@ import pRetry from 'p-retry';
 import type { CommandInput } from '../api/command.ts';
 import { openEnvelope } from '../api/envelope.ts';
 import { hashOf } from '../api/hash.ts';
-import { findKind, type KindDefinition } from '../api/kind.ts';
 import { keyOf } from '../api/resource.ts';
 import type { StackOutputs } from '../api/stack.ts';
 import { isRecord, messageOf } from '../api/values.ts';
 import { messageBody, sqsDefaults } from '../cloud/aws.ts';
+import { findKind, type KindDefinition } from '../kit/kind.ts';
 import { SendFailed } from './errors.ts';
 import type { AwsSettings } from './stack.ts';
 

@@ -1,7 +1,7 @@
-import { itemKeys } from '../api/items.ts';
 import { DnsSubdomain } from '../api/kubernetes.ts';
 import { keyOf } from '../api/resource.ts';
 import type { StackOutputs } from '../api/stack.ts';
+import { itemKeys } from '../store/items.ts';
 import { LullplaneError } from './errors.ts';
 
 /**

@@ -1,8 +1,8 @@
 import type * as z from 'zod';
 import type { CommandInput } from '../api/command.ts';
-import type { SpecOf, StatusOf } from '../api/kind.ts';
 import type { ObservedResource } from '../api/resource.ts';
 import type { kinds } from '../kinds/index.ts';
+import type { SpecOf, StatusOf } from '../kit/kind.ts';
 
 type Definitions = (typeof kinds)[number];
 type DefinitionOf<Name extends KindName> = Extract<Definitions, { kind: Name }>;

@@ -1,8 +1,8 @@
-import { checkKind, checkManifest } from '../api/manifest.ts';
 import type { Checked } from '../api/problems.ts';
 import type { Manifest } from '../api/resource.ts';
 import { isRecord } from '../api/values.ts';
 import { kinds } from '../kinds/index.ts';
+import { checkKind, checkManifest } from '../kit/manifest.ts';
 
 /** Checks a manifest offline, as intake would without a Cluster's rules, and fills in its defaults. */
 export function validateManifest(input: unknown): Checked<Manifest> {
@@ -11,6 +11,6 @@ export function validateManifest(input: unknown): Checked<Manifest> {
   const kind = checkKind(kinds, input.kind);
   if (kind.problems) return kind;
   const manifest = checkManifest(kind.value, input);
-  const problems = manifest.problems ?? kind.value.validate?.(manifest.value, {}) ?? [];
+  const problems = manifest.problems ?? kind.value.validate?.(manifest.value, { kinds }) ?? [];
   return problems.length > 0 ? { problems } : manifest;
 }

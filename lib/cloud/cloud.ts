@@ -1,7 +1,11 @@
 import type { ClusterSpec } from '../api/cluster.ts';
 import { awsDefaults } from './aws.ts';
+import { environment } from './environment.ts';
+import type { GcsAccess } from './gcs.ts';
 import { callGoogle, type GoogleRequest } from './google.ts';
+import type { ObjectPage, PageRequest } from './listing.ts';
 import { assumeRole, type Role } from './roles.ts';
+import type { S3Access } from './s3.ts';
 
 export interface AwsOptions extends Role {
   region?: string;
@@ -45,6 +49,20 @@ export class Cloud {
     const { connection, provider } = this.#cluster;
     const { roleArn, externalId } = connection.eks ?? {};
     return this.aws(Class, { region: region ?? connection.eks?.region ?? provider?.region, roleArn, externalId });
+  }
+
+  /** Where the stack runs. */
+  get region(): string {
+    return environment.region;
+  }
+
+  /** One page of a bucket's objects. Throws `ListingRefused`. */
+  async listS3(access: S3Access, request: PageRequest): Promise<ObjectPage> {
+    return (await import('./s3.ts')).listS3Page(this, access, request);
+  }
+
+  async listGcs(access: GcsAccess, request: PageRequest): Promise<ObjectPage> {
+    return (await import('./gcs.ts')).listGcsPage(this, access, request);
   }
 
   /** A JSON call as the Cluster's `googleIdentity`. Throws `GoogleError` on a refusal. */

@@ -2,7 +2,8 @@ import { createPrivateKey } from 'node:crypto';
 import { rethrowBug } from '../api/bugs.ts';
 import { messageOf } from '../api/values.ts';
 import type { Cloud } from './cloud.ts';
-import { callGoogleWith, GoogleError, TRANSPORT } from './google.ts';
+import { callGoogleWith, TRANSPORT } from './google.ts';
+import { GoogleError } from './google-error.ts';
 import { isRefusal, ListingRefused, type ObjectPage, type PageRequest } from './listing.ts';
 
 export interface ServiceAccountKey {

@@ -3,6 +3,7 @@ import { Stall } from '../api/errors.ts';
 import { isRecord, truncate } from '../api/values.ts';
 import { environment } from './environment.ts';
 import type { AwsClient } from './google-auth.ts';
+import { GoogleError } from './google-error.ts';
 import { assumeRole } from './roles.ts';
 
 export type GoogleIdentity = NonNullable<ClusterSpec['googleIdentity']>;
@@ -14,16 +15,6 @@ export interface GoogleRequest {
   path: string;
   method?: 'GET' | 'POST' | 'DELETE';
   body?: unknown;
-}
-
-export class GoogleError extends Error {
-  override name = 'GoogleError';
-  readonly status: number;
-
-  constructor(status: number, message: string) {
-    super(message);
-    this.status = status;
-  }
 }
 
 const SCOPES = ['https://www.googleapis.com/auth/cloud-platform', 'https://www.googleapis.com/auth/userinfo.email'];

@@ -1,8 +1,9 @@
 import type { AccessRule } from '../api/cluster.ts';
-import { type ClusterView, type KindDefinition, type Reach } from '../api/kind.ts';
 import type { Problem } from '../api/problems.ts';
 import type { Manifest, ResourceRef } from '../api/resource.ts';
-import { matchesAny } from './patterns.ts';
+import { allowsNamespace } from '../kit/access.ts';
+import type { ClusterView, KindDefinition, Reach } from '../kit/kind.ts';
+import { matchesAny } from '../kit/patterns.ts';
 import { podPolicyFor, podPolicyViolations } from './pod-policy.ts';
 import { namedInSettings } from './settings.ts';
 
@@ -90,10 +91,6 @@ export function admissionProblems(
   return objections(kind, manifest, cluster, sender).flatMap(({ path, message }) =>
     tolerated.includes(message) ? [] : [{ path, message }],
   );
-}
-
-export function allowsNamespace({ namespaces = ['*'] }: AccessRule, namespace: string): boolean {
-  return namespace.startsWith('kube-') ? namespaces.includes(namespace) : matchesAny(namespaces, namespace);
 }
 
 const originOf = (url: string) => (URL.canParse(url) ? new URL(url).origin : undefined);

@@ -1,10 +1,11 @@
 // An Ingress host is shared by the whole cluster: whoever names it can take its traffic.
 import type { V1Ingress } from '@kubernetes/client-node';
 import { Stall } from '../api/errors.ts';
-import type { ClusterView } from '../api/kind.ts';
+import type { ClusterView } from '../kit/kind.ts';
 import { Ingresses } from '../kube/builtin.ts';
-import { type Kube, unlessForbidden } from '../kube/kube.ts';
-import { OWNER_LABEL } from '../kube/objects.ts';
+import { unlessForbidden } from '../kube/errors.ts';
+import type { Kube } from '../kube/kube.ts';
+import { OWNER_LABEL } from '../kube/marks.ts';
 import type { Rendered } from '../kube/types.ts';
 import { type HeldHost, hostRefusal, overlaps } from './access.ts';
 

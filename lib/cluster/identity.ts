@@ -1,9 +1,10 @@
 // Which Kubernetes cluster a connection leads to.
 import { hashOf } from '../api/hash.ts';
-import type { ClusterIdentity } from '../api/items.ts';
 import { Namespaces } from '../kube/builtin.ts';
 import type { SignIn } from '../kube/connection.ts';
-import { type Kube, unlessForbidden } from '../kube/kube.ts';
+import { unlessForbidden } from '../kube/errors.ts';
+import type { Kube } from '../kube/kube.ts';
+import type { ClusterIdentity } from '../store/items.ts';
 
 export type SeenIdentity = Omit<ClusterIdentity, 'since'>;
 

@@ -1,7 +1,7 @@
 import type { ClusterSpec, PodPolicy } from '../api/cluster.ts';
 import type { Manifest } from '../api/resource.ts';
 import { isRecord } from '../api/values.ts';
-import { matchesAny } from './patterns.ts';
+import { matchesAny } from '../kit/patterns.ts';
 import { namedInSettings } from './settings.ts';
 
 export interface Violation {

@@ -1,6 +1,6 @@
 // The least RBAC for a set of kinds, derived from their declarations.
-import { core, type KindDefinition, type RbacRule, type StepDeclaration } from '../api/kind.ts';
 import { groupBy } from '../api/values.ts';
+import { core, type KindDefinition, type RbacRule, type StepDeclaration } from '../kit/kind.ts';
 
 export interface Permission {
   apiGroup: string;

@@ -2,7 +2,7 @@ import { SendMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { hashOf } from '../api/hash.ts';
 import { awsDefaults, messageBody, sqsDefaults } from '../cloud/aws.ts';
 import { environment } from '../cloud/environment.ts';
-import { Table } from '../cloud/table.ts';
+import { Table } from '../store/table.ts';
 
 let sharedTable: Table | undefined;
 let sqs: SQSClient | undefined;

@@ -1,7 +1,7 @@
 import { Stall } from '../api/errors.ts';
 import { canonicalJson } from '../api/hash.ts';
-import { expiryAfter, FORMAT, itemKeys, type ValueItem } from '../api/items.ts';
 import { limits, retentionDays } from '../api/limits.ts';
+import { expiryAfter, FORMAT, itemKeys, type ValueItem } from '../store/items.ts';
 import { table } from './backend.ts';
 
 /**

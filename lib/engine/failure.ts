@@ -1,7 +1,7 @@
 import { ClusterPaused, ClusterUnreachable, Stall } from '../api/errors.ts';
 import { messageOf } from '../api/values.ts';
-import { hasStatus } from '../kube/kube.ts';
-import { type Health, reconciling, stalled } from './step.ts';
+import { type Health, reconciling, stalled } from '../kit/health.ts';
+import { hasStatus } from '../kube/errors.ts';
 import { Parked } from './surroundings.ts';
 
 /** After so many failures in a row, waiting no longer looks as if it will help. Attempts go on all the same. */

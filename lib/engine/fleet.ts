@@ -1,6 +1,6 @@
 import pMap from 'p-map';
-import { CLUSTERS_LIST_KEY, type ClusterIdentity, FORMAT, itemKeys, type ResourceItem } from '../api/items.ts';
 import { clusterRef, keyOf } from '../api/resource.ts';
+import { type ClusterIdentity, CLUSTERS_LIST_KEY, FORMAT, itemKeys, type ResourceItem } from '../store/items.ts';
 import { table } from './backend.ts';
 import { wake } from './schedule.ts';
 import type { ClusterResource } from './stored-cluster.ts';

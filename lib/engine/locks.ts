@@ -1,16 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import {
-  CorruptItem,
-  decodeResource,
-  expiryAfter,
-  FORMAT,
-  isLive,
-  type ItemKey,
-  itemKeys,
-  type ResourceItem,
-} from '../api/items.ts';
-import type { KindDefinition } from '../api/kind.ts';
 import { keyOf, refOf, refOfResource, type Resource, type ResourceRef } from '../api/resource.ts';
+import type { KindDefinition } from '../kit/kind.ts';
+import { CorruptItem, decodeResource } from '../store/decode.ts';
+import { expiryAfter, FORMAT, isLive, type ItemKey, itemKeys, type ResourceItem } from '../store/items.ts';
 import { table } from './backend.ts';
 import { Details } from './details.ts';
 import { wake } from './schedule.ts';

@@ -1,6 +1,6 @@
 // Each namespace's list of its resources. IAM can confine a reader to it, which it cannot with the listing index.
-import { FORMAT, itemKeys, type ResourceItem } from '../api/items.ts';
 import { refOf } from '../api/resource.ts';
+import { FORMAT, itemKeys, type ResourceItem } from '../store/items.ts';
 import { table } from './backend.ts';
 
 /** With the uid, so that an incarnation that goes never removes its successor's entry. */

@@ -1,8 +1,8 @@
 import type { Outcome } from '../api/events.ts';
-import { expiryAfter, FORMAT, type ItemKey, itemKeys, type ValueItem } from '../api/items.ts';
 import { limits, retentionDays } from '../api/limits.ts';
 import type { Problem } from '../api/problems.ts';
 import { truncate } from '../api/values.ts';
+import { expiryAfter, FORMAT, type ItemKey, itemKeys, type ValueItem } from '../store/items.ts';
 import { table } from './backend.ts';
 import { count, logger } from './telemetry.ts';
 

@@ -1,10 +1,11 @@
 // Turns a wait that gets nowhere into a stall, for every kind.
 import { canonicalJson, hashOf } from '../api/hash.ts';
-import type { Progress } from '../api/items.ts';
-import type { KindDefinition } from '../api/kind.ts';
 import { plural } from '../api/values.ts';
+import { type Health, stalled } from '../kit/health.ts';
+import type { KindDefinition } from '../kit/kind.ts';
+import type { Report, Surroundings } from '../kit/step.ts';
 import { hindrancesOf } from '../kube/hindrances.ts';
-import { type Health, type Report, stalled, type Surroundings } from './step.ts';
+import type { Progress } from '../store/items.ts';
 
 const PATIENCE_SECONDS = 900;
 /** Causes that only Events or finalizers show are looked for after this long. */

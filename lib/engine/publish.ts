@@ -2,12 +2,12 @@ import { EventBridgeClient, PutEventsCommand, type PutEventsRequestEntry } from 
 import type { DynamoDBBatchResponse, DynamoDBRecord } from 'aws-lambda';
 import pRetry from 'p-retry';
 import { EVENT_SOURCE, type Outcome, Transition } from '../api/events.ts';
-import { expiryAfter, FORMAT, itemKeys, type ValueItem } from '../api/items.ts';
 import { retentionDays } from '../api/limits.ts';
 import { keyOf } from '../api/resource.ts';
 import { chunks } from '../api/values.ts';
 import { awsDefaults } from '../cloud/aws.ts';
 import { environment } from '../cloud/environment.ts';
+import { expiryAfter, FORMAT, itemKeys, type ValueItem } from '../store/items.ts';
 import { sendTo, table } from './backend.ts';
 import { logger } from './telemetry.ts';
 

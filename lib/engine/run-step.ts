@@ -1,26 +1,25 @@
 import type { Logger } from '@aws-lambda-powertools/logger';
 import { ClusterUnreachable, Stall } from '../api/errors.ts';
 import { canonicalJson } from '../api/hash.ts';
+import { check, formatProblem } from '../api/problems.ts';
+import { clusterRef, conditionOf, isTrue, keyOf, refOf, type Resource } from '../api/resource.ts';
+import { timestamp } from '../api/values.ts';
+import { toleratedUses } from '../cluster/access.ts';
+import type { KindDefinition } from '../kit/kind.ts';
+import type { Report, Step } from '../kit/step.ts';
+import type { AppliedHashes, Objects } from '../kube/objects.ts';
 import {
   causeOf,
   CorruptItem,
   decodeAttribute,
   decodeResource,
-  isLive,
-  itemKeys,
   pendingStatus,
-  type ResourceItem,
   salvageResource,
-  STALE_AFTER_SECONDS,
-} from '../api/items.ts';
-import type { KindDefinition } from '../api/kind.ts';
-import { check, formatProblem } from '../api/problems.ts';
-import { clusterRef, conditionOf, isTrue, keyOf, refOf, type Resource } from '../api/resource.ts';
-import { timestamp } from '../api/values.ts';
-import { toleratedUses } from '../cluster/access.ts';
-import type { AppliedHashes, Objects } from '../kube/objects.ts';
+} from '../store/decode.ts';
+import { isLive, itemKeys, type ResourceItem, STALE_AFTER_SECONDS } from '../store/items.ts';
 import { Audit } from './audit.ts';
 import { table } from './backend.ts';
+import type { EngineAccess } from './context.ts';
 import { failureOf } from './failure.ts';
 import { Fleet, keepListed } from './fleet.ts';
 import { Locks } from './locks.ts';
@@ -29,7 +28,6 @@ import { watchProgress } from './progress.ts';
 import { acquire, type Lease, type Release, release, type StepMessage, wake } from './schedule.ts';
 import { reportOf, withToleratedUses } from './status.ts';
 import { StatusWriter, Superseded } from './status-writer.ts';
-import type { Report, Step } from './step.ts';
 import { decodeCluster } from './stored-cluster.ts';
 import { Parked, surroundingsOf } from './surroundings.ts';
 import { count, logger, measured } from './telemetry.ts';
@@ -44,6 +42,7 @@ const INTERRUPTIONS = new Set(['ClusterUnreachable', 'ClusterPaused', 'ApiServer
 
 interface Run {
   step: Step;
+  kinds: readonly KindDefinition[];
   lease: Lease;
   item: ResourceItem;
   clusterItem: ResourceItem | undefined;
@@ -53,7 +52,12 @@ interface Run {
 }
 
 /** Runs one step for one resource, under its lease. Throws only for the engine's own faults. */
-export async function runStep(step: Step, message: StepMessage, remainingMs: () => number): Promise<void> {
+export async function runStep(
+  step: Step,
+  kinds: readonly KindDefinition[],
+  message: StepMessage,
+  remainingMs: () => number,
+): Promise<void> {
   const { key } = message;
   const lease = await acquire(message, Date.now() + remainingMs() + LEASE_MARGIN_MS);
   if (!lease) return;
@@ -66,7 +70,7 @@ export async function runStep(step: Step, message: StepMessage, remainingMs: () 
   const log = logger.createChild({ persistentKeys: { resource: key, step: step.name, commandId: causeOf(item).id } });
   if (lease.listedUid !== item.uid) await enlist(item);
   const audit = new Audit(lease, item.statusRev);
-  const next = await reconcile({ step, lease, item, clusterItem, remainingMs, audit, log }).catch(
+  const next = await reconcile({ step, kinds, lease, item, clusterItem, remainingMs, audit, log }).catch(
     (error: unknown): Release => {
       // It may have been about to go, and so have left its namespace's list.
       if (error instanceof Superseded) return { step: step.name, afterSeconds: 0, listedUid: undefined };
@@ -170,7 +174,7 @@ async function attempt(run: Run, resource: Resource, writer: StatusWriter): Prom
         },
         count,
         locks: new Locks(kind, resource, lease.leaseUntil),
-        fleet: new Fleet(cluster),
+        ...({ fleet: new Fleet(cluster), kinds: run.kinds } satisfies EngineAccess),
       }),
     );
     if ('forget' in result) {

@@ -2,9 +2,9 @@
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
 import { hashOf } from '../api/hash.ts';
-import { DUE_SHARDS, expiryAfter, FORMAT, itemKeys, type Progress, type ScheduleItem } from '../api/items.ts';
 import { retentionDays } from '../api/limits.ts';
 import { refOf } from '../api/resource.ts';
+import { DUE_SHARDS, expiryAfter, FORMAT, itemKeys, type Progress, type ScheduleItem } from '../store/items.ts';
 import { sendTo, table } from './backend.ts';
 
 /** Only a wake-up: the table is the truth. */

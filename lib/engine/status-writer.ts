@@ -2,15 +2,16 @@ import { randomUUID } from 'node:crypto';
 import { Stall } from '../api/errors.ts';
 import type { Transition } from '../api/events.ts';
 import { canonicalJson } from '../api/hash.ts';
-import { causeOf, decodeAttribute, expiryAfter, type NextIncarnation, type ResourceItem } from '../api/items.ts';
-import type { KindDefinition } from '../api/kind.ts';
 import { limits, retentionDays } from '../api/limits.ts';
 import { type CommonStatus, refOfResource, type Resource } from '../api/resource.ts';
 import { jsonBytes, timestamp } from '../api/values.ts';
+import type { KindDefinition } from '../kit/kind.ts';
+import type { Report } from '../kit/step.ts';
+import { causeOf, decodeAttribute } from '../store/decode.ts';
+import { expiryAfter, type NextIncarnation, type ResourceItem } from '../store/items.ts';
 import type { Audit } from './audit.ts';
 import { table } from './backend.ts';
 import { actionDrafts, fitDrafts, statusFrom, type TransitionDraft, transitionsBetween } from './status.ts';
-import type { Report } from './step.ts';
 import { count } from './telemetry.ts';
 
 /** The resource item changed under a step. The step ends, and runs again at once. */

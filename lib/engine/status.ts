@@ -1,10 +1,11 @@
 // Turns a step's report into a stored status and the transitions that lead to it. Pure.
 import type { Transition } from '../api/events.ts';
-import type { KindDefinition } from '../api/kind.ts';
 import { limits } from '../api/limits.ts';
 import { type CommonStatus, type Condition, conditionOf } from '../api/resource.ts';
 import { jsonBytes, truncate } from '../api/values.ts';
-import type { Health, Report } from './step.ts';
+import type { Health } from '../kit/health.ts';
+import type { KindDefinition } from '../kit/kind.ts';
+import type { Report } from '../kit/step.ts';
 
 export type TransitionDraft = Pick<Transition, 'type' | 'from' | 'to' | 'reason' | 'message' | 'conditions' | 'result'>;
 export interface Action {

@@ -1,16 +1,10 @@
 import { ClusterSpec } from '../api/cluster.ts';
 import { Stall } from '../api/errors.ts';
-import {
-  type ClusterIdentity,
-  CorruptItem,
-  decodeAttribute,
-  decodeResource,
-  isLive,
-  type ResourceItem,
-} from '../api/items.ts';
 import { check, formatProblem } from '../api/problems.ts';
 import type { Resource } from '../api/resource.ts';
 import { environment } from '../cloud/environment.ts';
+import { CorruptItem, decodeAttribute, decodeResource } from '../store/decode.ts';
+import { type ClusterIdentity, isLive, type ResourceItem } from '../store/items.ts';
 
 export type ClusterResource = Resource<ClusterSpec, { reachable: boolean }> & {
   identity: ClusterIdentity | undefined;

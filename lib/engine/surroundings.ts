@@ -1,19 +1,19 @@
 import type { Logger } from '@aws-lambda-powertools/logger';
 import { REPLACED_PHASE } from '../api/cluster.ts';
 import { ClusterPaused, ClusterUnreachable } from '../api/errors.ts';
-import { clusterView, type KindDefinition } from '../api/kind.ts';
 import { conditionOf, keyOf, refOfResource, type Resource } from '../api/resource.ts';
 import { Cloud } from '../cloud/cloud.ts';
 import { connectionTo } from '../cluster/connect.ts';
 import { refuseTakenHosts } from '../cluster/hosts.ts';
 import { leadsTo } from '../cluster/identity.ts';
 import { podPolicyFor, podPolicyViolations } from '../cluster/pod-policy.ts';
+import { clusterView, type KindDefinition } from '../kit/kind.ts';
+import type { Surroundings } from '../kit/step.ts';
 import { Ingresses } from '../kube/builtin.ts';
 import { Kube } from '../kube/kube.ts';
 import { type Admission, type AppliedHashes, Objects } from '../kube/objects.ts';
 import { PodHttp } from '../kube/pod-http.ts';
 import { Details } from './details.ts';
-import type { Surroundings } from './step.ts';
 import type { ClusterResource } from './stored-cluster.ts';
 
 /** The Cluster is known to be unreachable, or to be another one, so it was not dialled. */

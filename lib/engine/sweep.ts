@@ -1,5 +1,5 @@
 import pMap from 'p-map';
-import { DUE_INDEX, DUE_SHARDS, type ScheduleItem, STALE_AFTER_SECONDS } from '../api/items.ts';
+import { DUE_INDEX, DUE_SHARDS, type ScheduleItem, STALE_AFTER_SECONDS } from '../store/items.ts';
 import { table } from './backend.ts';
 import { resend } from './schedule.ts';
 import { count, logger } from './telemetry.ts';

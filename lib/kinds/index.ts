@@ -1,11 +1,16 @@
-import type { KindDefinition } from '../api/kind.ts';
-import { clusterWithSettings } from '../cluster/definition.ts';
-import { dataImport } from './import/definition.ts';
+// `lullplane/kinds`: the built-in kinds.
+import { defineStack } from '../kit/stack.ts';
+import { kindsOf } from './cluster/definition.ts';
 import { dmCluster } from './dm-cluster/definition.ts';
-import { serviceGroup } from './service-group/definition.ts';
-import { machineLink } from './machine-link/definition.ts';
 import { imageListPullJob } from './image-list-pull-job/definition.ts';
+import { dataImport } from './import/definition.ts';
+import { machineLink } from './machine-link/definition.ts';
+import { serviceGroup } from './service-group/definition.ts';
 
-const workloads = [dataImport, dmCluster, serviceGroup, machineLink, imageListPullJob] as const;
+export { dataImport, dmCluster, imageListPullJob, machineLink, serviceGroup };
 
-export const kinds = [clusterWithSettings(workloads), ...workloads] as const satisfies readonly KindDefinition[];
+/** What is deployed without a config. */
+export const builtIn = defineStack({ kinds: [dataImport, dmCluster, serviceGroup, machineLink, imageListPullJob] });
+
+/** With Cluster. */
+export const kinds = kindsOf(builtIn);

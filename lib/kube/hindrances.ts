@@ -1,11 +1,12 @@
 // Why objects get nowhere, where their own status does not tell.
+import type { V1Pod } from '@kubernetes/client-node';
 import { displayName } from '../api/resource.ts';
 import { secondsSince, truncate } from '../api/values.ts';
 import { Events, Pods } from './builtin.ts';
-import { type Kube, unlessForbidden } from './kube.ts';
-import { OWNER_LABEL } from './objects.ts';
+import { unlessForbidden } from './errors.ts';
+import type { Kube } from './kube.ts';
+import { OWNER_LABEL } from './marks.ts';
 import type { Live, Wire } from './types.ts';
-import type { V1Pod } from '@kubernetes/client-node';
 
 type Workload = Live<{
   spec?: { replicas?: number; suspend?: boolean };

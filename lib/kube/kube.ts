@@ -1,45 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pRetry from 'p-retry';
 import { ClusterUnreachable } from '../api/errors.ts';
-import { isRecord, truncate } from '../api/values.ts';
 import { type Connection, TransportError } from './connection.ts';
-import type { Reply } from './http.ts';
+import { hasStatus, KubeError, orAbsent } from './errors.ts';
+import { FIELD_MANAGER } from './marks.ts';
 import { apiPath, type Live, type Metadata, type ObjectName, type ObjectType, pathOf } from './types.ts';
-
-export const FIELD_MANAGER = 'lullplane';
 
 const REQUEST_TIMEOUT_MS = 10_000;
 const RETRIES = 4;
 const MAX_RETRY_AFTER_SECONDS = 10;
 const PAGE_SIZE = 250;
-
-/** The API server's refusal. Tell refusals apart by `status`, never by their text. */
-export class KubeError extends Error {
-  override name = 'KubeError';
-  readonly status: number;
-  readonly retryAfterSeconds: number;
-
-  constructor(request: KubeRequest, reply: Reply) {
-    super(
-      `${request.method ?? 'GET'} ${request.path}: ${reply.status} ${statusMessage(reply) ?? truncate(reply.body, 200)}`,
-    );
-    this.status = reply.status;
-    this.retryAfterSeconds = Number(reply.headers['retry-after']) || 0;
-  }
-}
-
-export const hasStatus = (error: unknown, ...statuses: number[]): error is KubeError =>
-  error instanceof KubeError && statuses.includes(error.status);
-
-/** The message of a Kubernetes `Status` reply; nothing if the reply is anything else. */
-export function statusMessage({ body }: Reply): string | undefined {
-  try {
-    const parsed: unknown = JSON.parse(body);
-    return isRecord(parsed) && parsed.kind === 'Status' ? String(parsed.message) : undefined;
-  } catch {
-    return undefined;
-  }
-}
 
 export interface KubeRequest {
   method?: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
@@ -246,15 +216,3 @@ export interface DeleteOptions {
   propagationPolicy?: 'Background' | 'Foreground' | 'Orphan';
   gracePeriodSeconds?: number;
 }
-
-const undefinedOn =
-  (status: number) =>
-  <T>(request: Promise<T>): Promise<T | undefined> =>
-    request.catch((error: unknown) => {
-      if (hasStatus(error, status)) return undefined;
-      throw error;
-    });
-
-export const orAbsent = undefinedOn(404);
-/** For what needs a permission that a kind can do without. */
-export const unlessForbidden = undefinedOn(403);

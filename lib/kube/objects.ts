@@ -4,11 +4,10 @@ import { hashOf } from '../api/hash.ts';
 import { limits } from '../api/limits.ts';
 import { ADOPT_ANNOTATION, displayName, type Resource } from '../api/resource.ts';
 import { messageOf } from '../api/values.ts';
-import { type DeleteOptions, FIELD_MANAGER, hasStatus, type Kube, orAbsent } from './kube.ts';
+import { hasStatus, orAbsent } from './errors.ts';
+import type { DeleteOptions, Kube } from './kube.ts';
+import { FIELD_MANAGER, OWNER_ANNOTATION, OWNER_LABEL } from './marks.ts';
 import type { KubeObject, Live, Metadata, ObjectName, ObjectType } from './types.ts';
-
-export const OWNER_LABEL = 'lullplane.io/owner';
-export const OWNER_ANNOTATION = 'lullplane.io/resource';
 
 const PARALLEL_WRITES = 8;
 /** No object has this version, so an apply that carries it can create an object but never change one. */
@@ -109,6 +108,8 @@ export class Objects {
     this.#observed.delete(idOf(type, live.metadata));
     return this.apply(type, rendered);
   }
+
+  refuseIfOutOfReach(_type: ObjectType<unknown>, _object: KubeObject): void {}
 
   /** Why the Cluster's podPolicy forbids the object; nothing if it does not. */
   policyViolation(type: ObjectType<unknown>, object: KubeObject): string | undefined {

@@ -6,15 +6,11 @@ import type { ClusterSpec } from '../api/cluster.ts';
 import { ClusterUnreachable, Stall } from '../api/errors.ts';
 import { messageOf } from '../api/values.ts';
 import { Pods } from './builtin.ts';
+import { PodUnreachable, statusMessage } from './errors.ts';
 import { exchange, type Reply } from './http.ts';
-import { type Kube, statusMessage } from './kube.ts';
+import type { Kube } from './kube.ts';
 import { portForward } from './port-forward.ts';
 import { type ObjectName, pathOf } from './types.ts';
-
-/** The API server answers, but the pod did not. After a write, it may have acted all the same. */
-export class PodUnreachable extends Error {
-  override name = 'PodUnreachable';
-}
 
 export interface PodEndpoint extends ObjectName {
   port: number;

@@ -28,6 +28,8 @@ export interface ObjectType<T = object> {
   apiVersion: string;
   kind: string;
   plural: string;
+  /** Its objects have no namespace. */
+  clusterWide?: boolean;
   /** Never set: it only carries the model's type. */
   model?: T;
 }
@@ -41,6 +43,11 @@ export const objectType = <T = object>(
   kind,
   plural,
 });
+
+export const clusterWide = <T>(type: ObjectType<T>): ObjectType<T> => ({ ...type, clusterWide: true });
+
+/** Empty for Kubernetes' core group. */
+export const groupOf = ({ apiVersion }: { apiVersion: string }): string => apiVersion.split('/').at(-2) ?? '';
 
 export interface ObjectName {
   namespace?: string;

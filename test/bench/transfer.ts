@@ -5,8 +5,8 @@ import { get } from 'node:https';
 import { buffer } from 'node:stream/consumers';
 import pMap from 'p-map';
 import { addNode } from '../../infra/sandbox/cluster/nodes.ts';
-import { demandOf } from '../../lib/cluster/capacity.ts';
 import { Nodes, Pods } from '../../lib/kube/builtin.ts';
+import { demandOf } from '../../lib/kube/demand.ts';
 import type { Call } from '../harness/gateway.ts';
 import type { Plane } from '../harness/plane.ts';
 

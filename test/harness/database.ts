@@ -6,7 +6,7 @@ import { emulatorSettings } from '../../infra/sandbox/aws/moto.ts';
 import { listenOnLoopback } from '../../infra/sandbox/processes.ts';
 import { STACK } from '../../infra/sandbox/sandbox.ts';
 import { TABLE_SCHEMA } from '../../infra/stack/storage.ts';
-import { Table } from '../../lib/cloud/table.ts';
+import { Table } from '../../lib/store/table.ts';
 import { type Call, type Gateway, json } from './gateway.ts';
 
 export class Database {

@@ -9,7 +9,7 @@ import { STACK } from '../../infra/sandbox/sandbox.ts';
 import { functionPlans, serverlessFunctions } from '../../infra/stack/functions.ts';
 import { logicalId, queueArn } from '../../infra/stack/names.ts';
 import { roleResources } from '../../infra/stack/roles.ts';
-import { itemKeys } from '../../lib/api/items.ts';
+import { itemKeys } from '../../lib/store/items.ts';
 import { resolve } from './aws-calls.ts';
 import { Database } from './database.ts';
 import { type Answer, awsError, type Call, json } from './gateway.ts';

@@ -6,8 +6,8 @@ import { expect, onTestFinished, test } from 'vitest';
 import { emulatorEnvironment, emulatorSettings, startMoto } from '../../infra/sandbox/aws/moto.ts';
 import { Processes } from '../../infra/sandbox/processes.ts';
 import { readDeployed } from '../../infra/stack/deployed.ts';
-import { CLUSTERS_LIST_KEY, FORMAT, itemKeys } from '../../lib/api/items.ts';
-import { Table } from '../../lib/cloud/table.ts';
+import { CLUSTERS_LIST_KEY, FORMAT, itemKeys } from '../../lib/store/items.ts';
+import { Table } from '../../lib/store/table.ts';
 import { run, scratchDirectory, succeed } from '../harness/shell.ts';
 
 const ALL_OPTIONS = JSON.parse(readFileSync('test/fixtures/all-stack-options.json', 'utf8'));

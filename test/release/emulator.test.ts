@@ -3,7 +3,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { emulatorSettings, startMoto } from '../../infra/sandbox/aws/moto.ts';
 import { Processes } from '../../infra/sandbox/processes.ts';
 import { TABLE_SCHEMA } from '../../infra/stack/storage.ts';
-import { Table } from '../../lib/cloud/table.ts';
+import { Table } from '../../lib/store/table.ts';
 import { scratchDirectory } from '../harness/shell.ts';
 
 test("a conditional write to the sandbox's table has one winner", async () => {

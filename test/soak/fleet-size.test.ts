@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { itemKeys } from '../../lib/api/items.ts';
 import { keyOf } from '../../lib/api/resource.ts';
+import { itemKeys } from '../../lib/store/items.ts';
 import { inWorld } from '../harness/scenario.ts';
 import { pullJob } from '../scenario/image-list-pull-job/fixtures.ts';
 

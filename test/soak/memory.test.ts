@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { itemKeys } from '../../lib/api/items.ts';
+import { itemKeys } from '../../lib/store/items.ts';
 import { runApart } from '../harness/apart.ts';
 import { scenario } from '../harness/scenario.ts';
 import { pullJob } from '../scenario/image-list-pull-job/fixtures.ts';

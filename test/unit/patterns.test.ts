@@ -7,10 +7,10 @@ import { expect, test } from 'vitest';
 import { toJSONSchema } from 'zod';
 import { openEnvelope } from '../../lib/api/envelope.ts';
 import { parseQuantity, Quantity } from '../../lib/api/kubernetes.ts';
-import { manifestSchema } from '../../lib/api/manifest.ts';
 import { parseSelector } from '../../lib/cli/options.ts';
 import { FileError, readDocuments, validateManifest } from '../../lib/client/index.ts';
 import { kinds } from '../../lib/kinds/index.ts';
+import { manifestSchema } from '../../lib/kit/manifest.ts';
 import { SEED } from '../harness/soak.ts';
 
 const collect = (node, pick): any[] =>

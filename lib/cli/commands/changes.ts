@@ -1,12 +1,11 @@
 // The commands that act on one named resource.
 import type { Command } from 'commander';
 import { PreviewAnswer } from '../../api/answers.ts';
-import { unknownName } from '../../api/problems.ts';
 import { displayName } from '../../api/resource.ts';
 import { isRecord } from '../../api/values.ts';
 import type { Lullplane } from '../../client/client.ts';
 import { readDocuments } from '../../client/documents.ts';
-import { CommandRejected, LullplaneError, WaitFailed } from '../../client/errors.ts';
+import { CommandRejected, WaitFailed } from '../../client/errors.ts';
 import type { Target } from '../../client/types.ts';
 import { UsageError } from '../errors.ts';
 import { type FileFlags, readManifests } from '../files.ts';
@@ -23,7 +22,6 @@ import {
 } from '../options.ts';
 import { report, type WaitFlags } from '../outcomes.ts';
 import { printable, shortName } from '../print.ts';
-import { getOrFail } from './reads.ts';
 
 const PREVIEW_TIMEOUT_MS = 15_000;
 
@@ -40,30 +38,6 @@ export function addChangeCommands(program: Command): void {
     const [target, changes] = [targetOf(args, flags), parsePatch(flags.patch)];
     const client = await connect(flags);
     await report(client, [await client.patch(target, changes, flags)], flags);
-  });
-
-  const scale = waiting('scale <kind> [name] [service]', 'scale one service of a ServiceGroup').requiredOption(
-    '--replicas <n>',
-    'how many',
-    parseCount,
-  );
-  onRun<WaitFlags & { replicas: number }>(scale, async (args, flags) => {
-    const target = targetOf(args, flags, 1);
-    const [service] = target.rest;
-    if (target.kind !== 'ServiceGroup' || !service)
-      throw new UsageError('usage: lullplane scale servicegroup NAME SERVICE --replicas N');
-    const client = await connect(flags);
-    const { metadata, spec } = await getOrFail(client, target);
-    const { services = [] } = spec as { services?: { name: string }[] };
-    const names = services.map(({ name }) => name);
-    if (!names.includes(service)) throw new LullplaneError(unknownName('service', service, names));
-    // A merge patch replaces a list whole, so it must not overwrite a change made since the read.
-    const scaled = services.map((entry) => (entry.name === service ? { ...entry, scale: flags.replicas } : entry));
-    await report(
-      client,
-      [await client.patch(target, { spec: { services: scaled } }, { id: flags.id, ifGeneration: metadata.generation })],
-      flags,
-    );
   });
 
   const remove = waiting('delete [kind] [names...]', 'clean up and forget resources')

@@ -1,17 +1,17 @@
 import type { V1Pod } from '@kubernetes/client-node';
 import type { KillPodAnswer, LogsAnswer } from '../../api/answers.ts';
 import type { Command } from '../../api/command.ts';
-import { expiryAfter, FORMAT, itemKeys, type ValueItem } from '../../api/items.ts';
-import type { KindDefinition } from '../../api/kind.ts';
 import { limits, retentionDays } from '../../api/limits.ts';
 import { displayName, type Resource } from '../../api/resource.ts';
 import { jsonBytes } from '../../api/values.ts';
+import type { Actions } from '../../kit/actions.ts';
+import type { KindDefinition } from '../../kit/kind.ts';
+import type { Surroundings } from '../../kit/step.ts';
 import { Pods } from '../../kube/builtin.ts';
 import { readPodLog } from '../../kube/pod-log.ts';
 import type { Live, ObjectName } from '../../kube/types.ts';
+import { expiryAfter, FORMAT, itemKeys, type ValueItem } from '../../store/items.ts';
 import { table } from '../backend.ts';
-import type { Surroundings } from '../step.ts';
-import type { Actions } from './actions.ts';
 
 type Here = Surroundings<KindDefinition>;
 
@@ -20,7 +20,7 @@ export async function readLogs(
   here: Here,
   command: Extract<Command, { action: 'logs' }>,
 ): Promise<LogsAnswer> {
-  const pods = (await actions.pods?.(here)) ?? [];
+  const pods = (await actions.pods?.(here, command.pod)) ?? [];
   const kept = pods.length === 0 ? await actions.storedLog?.(here) : undefined;
   if (kept && (command.pod ?? kept.pod) === kept.pod) return kept;
 
@@ -41,7 +41,11 @@ export async function killPod(
   const key = itemKeys.pin(command.id);
   let pin = await table().get<ValueItem>(key);
   if (!pin) {
-    const { namespace, name, uid } = choose((await actions.pods?.(here)) ?? [], command.pod, here.resource).metadata;
+    const { namespace, name, uid } = choose(
+      (await actions.pods?.(here, command.pod)) ?? [],
+      command.pod,
+      here.resource,
+    ).metadata;
     const mine = {
       ...key,
       format: FORMAT,

@@ -1,16 +1,15 @@
-import microdiff from 'microdiff';
 import pMap from 'p-map';
-import { toDotPath } from 'zod/v4/core';
 import type { Change, FieldChange, PreviewAnswer } from '../../api/answers.ts';
-import { pendingStatus } from '../../api/items.ts';
-import type { KindDefinition } from '../../api/kind.ts';
 import { limits } from '../../api/limits.ts';
 import type { Manifest, Resource, ResourceRef } from '../../api/resource.ts';
-import { isRecord, jsonBytes, plural } from '../../api/values.ts';
-import { hasStatus } from '../../kube/kube.ts';
+import { jsonBytes, plural } from '../../api/values.ts';
+import type { Actions } from '../../kit/actions.ts';
+import { fieldChanges } from '../../kit/field-changes.ts';
+import type { KindDefinition } from '../../kit/kind.ts';
+import type { Surroundings } from '../../kit/step.ts';
+import { hasStatus } from '../../kube/errors.ts';
 import type { KubeObject, Live, ObjectName, ObjectType } from '../../kube/types.ts';
-import type { Surroundings } from '../step.ts';
-import type { Actions } from './actions.ts';
+import { pendingStatus } from '../../store/decode.ts';
 import type { ActionMessage } from './message.ts';
 
 type Here = Surroundings<KindDefinition>;
@@ -53,7 +52,7 @@ export function previewResource(
 
 /** Asks the API server what each apply would do, so its defaults and rewritten values never show as changes. */
 export async function previewObjects(actions: Actions, here: Here): Promise<Change[]> {
-  const entries = await actions.desiredObjects(here);
+  const entries = (await actions.desiredObjects?.(here)) ?? [];
   const desired = entries.filter((entry) => 'object' in entry);
   for (const { type, object } of desired) here.objects.keep(type, object.metadata);
   const applies = await pMap(
@@ -100,35 +99,6 @@ const subjectOf = ({ kind }: ObjectType<unknown>, { namespace, name }: ObjectNam
 
 function comparable({ metadata: { labels, annotations }, status: _status, ...content }: Live & { status?: unknown }) {
   return { ...content, metadata: { labels, annotations } };
-}
-
-export function fieldChanges(before: object, after: object): FieldChange[] {
-  const plain = (value: object) => JSON.parse(JSON.stringify(value)) as Record<string, unknown>;
-  const [from, to] = alignedByName(plain(before), plain(after)) as [object, object];
-  return microdiff(from, to, { cyclesFix: false }).map((difference) => ({
-    path: toDotPath(difference.path),
-    ...('oldValue' in difference && { from: difference.oldValue as unknown }),
-    ...('value' in difference && { to: difference.value as unknown }),
-  }));
-}
-
-/** Lists that gained or lost named items become maps by name, or one new variable would shift all that follow. */
-function alignedByName(before: unknown, after: unknown): [unknown, unknown] {
-  if (typeof before !== 'object' || typeof after !== 'object' || !before || !after) return [before, after];
-  const [a, b] = [byName(before), byName(after)];
-  const hasOtherNames = a && b && Object.keys(a).toSorted().join() !== Object.keys(b).toSorted().join();
-  const [from, to] = (hasOtherNames ? [a, b] : [before, after]) as [Record<string, unknown>, Record<string, unknown>];
-  for (const key of Object.keys(from))
-    if (Object.hasOwn(to, key)) [from[key], to[key]] = alignedByName(from[key], to[key]);
-  return [from, to];
-}
-
-function byName(list: object): Record<string, unknown> | undefined {
-  if (!Array.isArray(list)) return undefined;
-  const named = list.flatMap((item: unknown) =>
-    isRecord(item) && typeof item.name === 'string' ? [[item.name, item] as const] : [],
-  );
-  return new Map(named).size === list.length ? Object.fromEntries(named) : undefined;
 }
 
 /** Shows fewer fields of each object, until the answer fits. */

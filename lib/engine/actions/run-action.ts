@@ -1,37 +1,36 @@
-import type { Finding } from '../../api/answers.ts';
+import pMap from 'p-map';
 import { faultMessage, isBug } from '../../api/bugs.ts';
 import { Stall } from '../../api/errors.ts';
 import type { Outcome } from '../../api/events.ts';
-import { decodeResource, isLive, itemKeys, type ResourceItem, type ValueItem } from '../../api/items.ts';
-import type { KindDefinition } from '../../api/kind.ts';
 import { limits } from '../../api/limits.ts';
 import { clusterRef, displayName, keyOf, type Resource } from '../../api/resource.ts';
 import { jsonBytes, messageOf } from '../../api/values.ts';
+import { clusterView, type KindDefinition } from '../../kit/kind.ts';
+import { decodeResource } from '../../store/decode.ts';
+import { isLive, itemKeys, type ResourceItem, type ValueItem } from '../../store/items.ts';
 import { table } from '../backend.ts';
+import { loadActions } from '../kind-code.ts';
 import { rejected, storeOutcome } from '../outcomes.ts';
-import type { Surroundings } from '../step.ts';
 import { decodeCluster } from '../stored-cluster.ts';
 import { surroundingsOf } from '../surroundings.ts';
 import { logger, measured } from '../telemetry.ts';
-import type { Actions } from './actions.ts';
 import type { ActionMessage } from './message.ts';
 import { killPod, readLogs } from './pods.ts';
 import { fitPreview, previewObjects, previewResource, proposedResource } from './preview.ts';
 
-export interface ActionCatalog {
-  actions: readonly Actions[];
-  diagnose(surroundings: Surroundings<KindDefinition>): Promise<Finding[]>;
-}
-
 const RESERVE_MS = 5_000;
 
 /** Answers a command that needs the cluster. Someone is waiting, so a failure is an outcome and is not retried. */
-export async function runAction(catalog: ActionCatalog, message: ActionMessage, remainingMs: number): Promise<void> {
+export async function runAction(
+  kinds: readonly KindDefinition[],
+  message: ActionMessage,
+  remainingMs: number,
+): Promise<void> {
   const { receipt } = message;
   const ref = receipt.resource;
-  const actions = catalog.actions.find(({ kind }) => kind.kind === ref?.kind);
-  if (!ref || !actions) {
-    await storeOutcome(rejected(receipt, [{ path: 'action', message: `${ref?.kind} does not support this` }]));
+  const kind = kinds.find((each) => each.kind === ref?.kind);
+  if (!ref || !kind) {
+    await storeOutcome(rejected(receipt, [{ path: 'action', message: `${ref?.kind} is not deployed` }]));
     return;
   }
 
@@ -48,7 +47,7 @@ export async function runAction(catalog: ActionCatalog, message: ActionMessage, 
   const ended = new AbortController();
   const surround = (resource: Resource) =>
     surroundingsOf({
-      kind: actions.kind,
+      kind,
       resource,
       sender: receipt.sender,
       cluster: decodeCluster(clusterItem, ref.cluster),
@@ -59,6 +58,7 @@ export async function runAction(catalog: ActionCatalog, message: ActionMessage, 
 
   const answerOf = async (): Promise<unknown> => {
     const { command } = message;
+    const actions = await loadActions(kind);
     const current = isLive(stored) ? decodeResource(stored) : undefined;
     if ('preview' in command) {
       const proposed = proposedResource(message, ref.cluster, current);
@@ -71,7 +71,12 @@ export async function runAction(catalog: ActionCatalog, message: ActionMessage, 
     if (!current) throw new Stall('NotFound', `${displayName(ref)} no longer exists`);
     if (command.action === 'logs') return readLogs(actions, surround(current), command);
     if (command.action === 'kill-pod') return killPod(actions, surround(current), command);
-    return { findings: await catalog.diagnose(surround(current)) };
+    const here = { ...surround(current), kinds };
+    const findings = await pMap(kinds, async (each) => {
+      const cluster = clusterView(each, here.cluster.name, here.cluster.spec);
+      return (await loadActions(each)).diagnose?.({ ...here, cluster }) ?? [];
+    });
+    return { findings: findings.flat() };
   };
 
   const outcome = await measured('run-action', keyOf(ref), answerOf).then(

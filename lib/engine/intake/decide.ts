@@ -2,27 +2,18 @@
 import { type ClusterSpec, RESUME } from '../../api/cluster.ts';
 import { Stall } from '../../api/errors.ts';
 import { canonicalJson } from '../../api/hash.ts';
-import {
-  causeOf,
-  CorruptItem,
-  decodeAttribute,
-  decodeManifest,
-  decodeResource,
-  expiryAfter,
-  listKeyOf,
-  type NextIncarnation,
-  type ResourceItem,
-} from '../../api/items.ts';
-import { type ClusterView, clusterView, type KindDefinition } from '../../api/kind.ts';
 import { retentionDays } from '../../api/limits.ts';
-import { isRecord } from '../../api/values.ts';
-import { checkManifest, withDefaults } from '../../api/manifest.ts';
 import { patched as mergePatched } from '../../api/merge-patch.ts';
 import type { Problem } from '../../api/problems.ts';
 import { displayName, type Manifest, type Resource } from '../../api/resource.ts';
+import { isRecord } from '../../api/values.ts';
 import { accessProblems, admissionProblems, principalOf } from '../../cluster/access.ts';
+import { type ClusterView, clusterView, type KindDefinition } from '../../kit/kind.ts';
+import { checkManifest, withDefaults } from '../../kit/manifest.ts';
+import type { Request } from '../../kit/request.ts';
+import { causeOf, CorruptItem, decodeAttribute, decodeManifest, decodeResource } from '../../store/decode.ts';
+import { expiryAfter, listKeyOf, type NextIncarnation, type ResourceItem } from '../../store/items.ts';
 import { BLANK_INCARNATION } from '../status-writer.ts';
-import type { Request } from '../../api/request.ts';
 
 export interface Situation extends Request {
   sender: string;
@@ -131,7 +122,7 @@ function decideAction(situation: Situation, view: ClusterView<unknown> | undefin
 }
 
 function decideApply(
-  { command, kind, ref, item, expired, hadRules, cluster, attachment, sender, newUid, time }: Situation,
+  { command, kind, kinds, ref, item, expired, hadRules, cluster, attachment, sender, newUid, time }: Situation,
   manifest: Manifest,
   view: ClusterView<unknown> | undefined,
 ): Decision {
@@ -152,7 +143,7 @@ function decideApply(
     return reject('cluster', `Cluster ${ref.cluster} is being deleted`);
   const problems = [
     ...(view ? admissionProblems(kind, manifest, view, sender, previous) : []),
-    ...(kind.validate?.(manifest, { previous, cluster: view }) ?? []),
+    ...(kind.validate?.(manifest, { previous, cluster: view, kinds }) ?? []),
   ];
   if (problems.length > 0) return { do: 'reject', problems };
 
@@ -198,7 +189,7 @@ function decideOnExpired(kind: KindDefinition, expired: Resource, manifest: Mani
     return undefined;
   const { uid, generation } = expired.metadata;
   // What the living resource would have taken as an edit does not start it again.
-  const [difference] = kind.validate?.(manifest, { previous: expired }) ?? [];
+  const [difference] = kind.validate?.(manifest, { previous: expired, kinds: [kind] }) ?? [];
   if (!difference) return { do: 'nothing', uid, generation };
   return reject(
     difference.path,

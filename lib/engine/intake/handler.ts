@@ -1,22 +1,20 @@
 import { processPartialResponse, SqsFifoPartialProcessorAsync } from '@aws-lambda-powertools/batch';
 import type { SQSBatchResponse, SQSEvent } from 'aws-lambda';
-import type { KindDefinition } from '../../api/kind.ts';
 import { environment } from '../../cloud/environment.ts';
+import type { KindDefinition } from '../../kit/kind.ts';
+import { deployed } from '../kind-code.ts';
 import { lambda } from '../lambda.ts';
 import { logged } from '../queue-handler.ts';
 import { intake } from './intake.ts';
 
 export function intakeHandler(kinds: readonly KindDefinition[]) {
   const handle = logged(({ body, messageId, attributes, eventSourceARN }) =>
-    intake(
-      kinds.filter(({ kind }) => environment.kinds.includes(kind)),
-      {
-        body,
-        messageId,
-        sender: attributes.SenderId,
-        fromAdminQueue: eventSourceARN.endsWith(`:${environment.stack}-admin.fifo`),
-      },
-    ),
+    intake(deployed(kinds), {
+      body,
+      messageId,
+      sender: attributes.SenderId,
+      fromAdminQueue: eventSourceARN.endsWith(`:${environment.stack}-admin.fifo`),
+    }),
   );
 
   return lambda<SQSEvent, SQSBatchResponse>(async (event, context) => {

@@ -2,20 +2,10 @@ import { randomUUID } from 'node:crypto';
 import pRetry from 'p-retry';
 import { faultMessage } from '../../api/bugs.ts';
 import { checkCommand, CommandId } from '../../api/command.ts';
+import { openEnvelope } from '../../api/envelope.ts';
 import { Stall } from '../../api/errors.ts';
 import type { Outcome } from '../../api/events.ts';
 import { hashOf } from '../../api/hash.ts';
-import {
-  decodeResource,
-  expiredResourceOf,
-  FORMAT,
-  isLive,
-  itemKeys,
-  lastCommandOf,
-  type ResourceItem,
-  type ValueItem,
-} from '../../api/items.ts';
-import type { KindDefinition } from '../../api/kind.ts';
 import { retentionDays } from '../../api/limits.ts';
 import type { Checked, Problem } from '../../api/problems.ts';
 import { clusterRef, keyOf } from '../../api/resource.ts';
@@ -23,16 +13,18 @@ import { ACTION_FUNCTION } from '../../api/stack.ts';
 import { isRecord, timestamp } from '../../api/values.ts';
 import { environment } from '../../cloud/environment.ts';
 import { principalOf, privateId } from '../../cluster/access.ts';
+import type { KindDefinition } from '../../kit/kind.ts';
+import { checkRequest, type Request } from '../../kit/request.ts';
+import { decodeResource, expiredResourceOf, lastCommandOf } from '../../store/decode.ts';
+import { FORMAT, isLive, itemKeys, type ResourceItem, type ValueItem } from '../../store/items.ts';
 import type { ActionMessage } from '../actions/message.ts';
 import { sendTo, table } from '../backend.ts';
 import { claimId, type Receipt, rejected, rememberUnchanged, storeOutcome } from '../outcomes.ts';
 import { wake } from '../schedule.ts';
 import { type ClusterResource, decodeCluster } from '../stored-cluster.ts';
 import { logger } from '../telemetry.ts';
-import { type Decision, decide } from './decide.ts';
-import { openEnvelope } from '../../api/envelope.ts';
+import { decide, type Decision } from './decide.ts';
 import { problemsWithNeighbours } from './neighbours.ts';
-import { checkRequest, type Request } from '../../api/request.ts';
 
 export interface Delivery {
   body: string;

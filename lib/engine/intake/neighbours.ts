@@ -1,14 +1,15 @@
 // Refusals that depend on other resources. They read the listing index, which may lag by a moment.
 import type { ClusterSpec } from '../../api/cluster.ts';
 import type { ScheduledRun } from '../../api/command.ts';
-import { decodeResource, isLive, itemKeys, type ResourceItem } from '../../api/items.ts';
-import { clusterView, type KindDefinition } from '../../api/kind.ts';
 import type { Problem } from '../../api/problems.ts';
 import { displayName, isTrue, keyOf, type Manifest, refOf, type Resource, SCHEDULE_LABEL } from '../../api/resource.ts';
 import { plural } from '../../api/values.ts';
 import { hostRefusal } from '../../cluster/access.ts';
+import { clusterView, type KindDefinition } from '../../kit/kind.ts';
+import type { Request } from '../../kit/request.ts';
+import { decodeResource } from '../../store/decode.ts';
+import { isLive, itemKeys, type ResourceItem } from '../../store/items.ts';
 import { table } from '../backend.ts';
-import type { Request } from '../../api/request.ts';
 
 /** `request.manifest` is what an apply or patch would store. */
 export async function problemsWithNeighbours(

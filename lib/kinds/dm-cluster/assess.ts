@@ -1,6 +1,5 @@
 // The status that an observation implies. It decides nothing: phases and failure members are the plan's.
-import { parseQuantity } from '../../api/kubernetes.ts';
-import { timestamp } from '../../api/values.ts';
+import { parseQuantity, timestamp } from '../../kit/index.ts';
 import { isSmaller } from './decide/storage.ts';
 import type { Slot } from './decide/types.ts';
 import { type Component, FIELD, MADE_FOR, MASTER, ordinalIn, setName, WORKER } from './names.ts';

@@ -1,7 +1,6 @@
 // A component's configuration, given as TOML or as an object.
 import { parse, stringify } from 'smol-toml';
-import { canonicalJson } from '../../api/hash.ts';
-import { isRecord } from '../../api/values.ts';
+import { canonicalJson, isRecord } from '../../kit/index.ts';
 
 export type Config = string | Record<string, unknown>;
 

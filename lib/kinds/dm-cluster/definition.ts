@@ -1,4 +1,4 @@
-import { core, defineKind, MANAGE, type RbacRule } from '../../api/kind.ts';
+import { core, defineKind, MANAGE, type RbacRule } from '../../kit/index.ts';
 import { columns, describe, progress } from './display.ts';
 import { Settings, Spec } from './schema.ts';
 import { Status } from './status.ts';
@@ -34,15 +34,16 @@ export const dmCluster = defineKind({
   kind: 'DMCluster',
   apiVersions: ['pingcap.com/v1alpha1'],
   aliases: ['dc', 'dm'],
-  scope: 'namespace',
   spec: Spec,
   status: Status,
   settings: Settings,
+  actions: () => import('./steps/actions.ts'),
   steps: {
-    'sync-dm-status': { rbac: LOOK },
-    'sync-dm-members': { rbac: [...LOOK, ...ACT] },
+    'sync-dm-status': { load: () => import('./steps/sync-dm-status.ts'), rbac: LOOK },
+    'sync-dm-members': { load: () => import('./steps/sync-dm-members.ts'), rbac: [...LOOK, ...ACT] },
   },
   actionRbac: [core(['pods/log'], ['get'])],
+  calledPods: { labelSelector: 'app.kubernetes.io/component=dm-master', port: 'client' },
   resyncSeconds: 60,
   dueStep: ({ metadata, status }) =>
     metadata.deletionTimestamp || status.changesDue ? 'sync-dm-members' : 'sync-dm-status',

@@ -1,4 +1,4 @@
-import type { Column, Section } from '../../api/kind.ts';
+import type { Column, Section } from '../../kit/index.ts';
 import { desiredReplicas } from './decide/replicas.ts';
 import type { DmCluster } from './status.ts';
 

@@ -1,5 +1,4 @@
-import { plural } from '../../api/values.ts';
-import { type Health, ready, reconciling, stalled } from '../../engine/step.ts';
+import { type Health, plural, ready, reconciling, stalled } from '../../kit/index.ts';
 import { desiredReplicas } from './decide/replicas.ts';
 import type { Slot } from './decide/types.ts';
 import { MASTER, WORKER } from './names.ts';

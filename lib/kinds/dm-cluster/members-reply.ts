@@ -1,6 +1,6 @@
 // dm-master's replies. It refuses with HTTP 200, and a list can fail on its own inside a reply that succeeded.
 import * as z from 'zod';
-import { truncate } from '../../api/values.ts';
+import { truncate } from '../../kit/index.ts';
 import type { Membership } from './observed.ts';
 
 const Text = z.string().default('');

@@ -1,9 +1,6 @@
 // What one look at the cluster finds, as plain data.
 import type { V1PersistentVolumeClaim, V1Pod } from '@kubernetes/client-node';
-import { hashOf } from '../../api/hash.ts';
-import { truncate } from '../../api/values.ts';
-import { OWNER_ANNOTATION } from '../../kube/objects.ts';
-import type { Live } from '../../kube/types.ts';
+import { hashOf, type Live, OWNER_ANNOTATION, truncate } from '../../kit/index.ts';
 import type { Claim, Note, Pod, Slot, StatefulSet } from './decide/types.ts';
 import { type Component, DATA_SUB_DIR, FOUNDED, GRANT, LEAVING, MADE_FOR, RETIRED, UNFOUNDED } from './names.ts';
 import type { Mounted } from './render/config-maps.ts';

@@ -6,10 +6,10 @@ import {
   DnsSubdomain,
   LabelKey,
   Labels,
+  messageOf,
   parseQuantity,
   Quantity,
-} from '../../api/kubernetes.ts';
-import { messageOf } from '../../api/values.ts';
+} from '../../kit/index.ts';
 import { renderConfig } from './config.ts';
 import { GRANT } from './names.ts';
 

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { Resource } from '../../api/resource.ts';
+import type { Resource } from '../../kit/index.ts';
 import type { Spec } from './schema.ts';
 
 const byPod = <Value extends z.ZodType>(value: Value, description: string) =>

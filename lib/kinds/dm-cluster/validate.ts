@@ -1,9 +1,6 @@
 import * as z from 'zod';
 import { toDotPath } from 'zod/v4/core';
-import type { Reach } from '../../api/kind.ts';
-import { parseQuantity } from '../../api/kubernetes.ts';
-import { type Problem, when } from '../../api/problems.ts';
-import type { Manifest } from '../../api/resource.ts';
+import { type Manifest, parseQuantity, type Problem, type Reach, when } from '../../kit/index.ts';
 import { type Component, COMPONENTS, deleteSlotsKey, FIELD, MASTER, setName, subDirectory } from './names.ts';
 import type { Spec } from './schema.ts';
 import type { DmCluster } from './status.ts';

@@ -1,6 +1,5 @@
 // Kruise's ImagePullJobs: one for each image.
-import type { Resource } from '../../api/resource.ts';
-import { type KubeObject, objectType } from '../../kube/types.ts';
+import { type KubeObject, objectType, type Resource } from '../../kit/index.ts';
 import { normaliseImage } from './image-reference.ts';
 import { childName, templateHash, templateOf } from './revision.ts';
 import type { Spec } from './schema.ts';

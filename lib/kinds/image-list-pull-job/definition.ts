@@ -1,18 +1,20 @@
-import * as z from 'zod';
-import { defineKind, MANAGE } from '../../api/kind.ts';
+import { defineKind, MANAGE } from '../../kit/index.ts';
 import { Spec, Status } from './schema.ts';
 
 export const imageListPullJob = defineKind({
   kind: 'ImageListPullJob',
   apiVersions: ['apps.kruise.io/v1beta1', 'apps.kruise.io/v1alpha1'],
   aliases: ['pull', 'pulls'],
-  scope: 'namespace',
   spec: Spec,
   status: Status,
-  settings: z.strictObject({}),
+  actions: () => import('./steps/actions.ts'),
   steps: {
-    'diff-pull-jobs': { rbac: [{ apiGroups: ['apps.kruise.io'], resources: ['imagepulljobs'], verbs: MANAGE }] },
+    'diff-pull-jobs': {
+      load: () => import('./steps/diff-pull-jobs.ts'),
+      rbac: [{ apiGroups: ['apps.kruise.io'], resources: ['imagepulljobs'], verbs: MANAGE }],
+    },
     'pull-images': {
+      load: () => import('./steps/pull-images.ts'),
       rbac: [
         { apiGroups: [''], resources: ['pods'], verbs: MANAGE },
         { apiGroups: [''], resources: ['nodes'], verbs: ['list'], clusterWide: true },

@@ -1,8 +1,6 @@
 // Which pulls to record, keep and start, from the nodes, our pods and the stored results. Pure.
 import type { V1Pod } from '@kubernetes/client-node';
-import { hashOf } from '../../api/hash.ts';
-import type { Resource } from '../../api/resource.ts';
-import type { Live, Rendered } from '../../kube/types.ts';
+import { hashOf, type Live, type Rendered, type Resource } from '../../kit/index.ts';
 import { normaliseImage } from './image-reference.ts';
 import { renderPullPod, startedAt, type TargetNode, verdictOf } from './pull-pod.ts';
 import { childName, templateHash } from './revision.ts';

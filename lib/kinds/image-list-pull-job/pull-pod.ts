@@ -1,8 +1,6 @@
 // The pod that makes one node pull one image, and what its status says about the pull.
 import type { V1Pod } from '@kubernetes/client-node';
-import type { Resource } from '../../api/resource.ts';
-import { timestamp, truncate } from '../../api/values.ts';
-import type { Live, Rendered } from '../../kube/types.ts';
+import { type Live, type Rendered, type Resource, timestamp, truncate } from '../../kit/index.ts';
 import type { Spec } from './schema.ts';
 
 export interface TargetNode {

@@ -1,4 +1,4 @@
-import { hashOf } from '../../api/hash.ts';
+import { hashOf } from '../../kit/index.ts';
 import { normaliseImage } from './image-reference.ts';
 import type { Spec } from './schema.ts';
 

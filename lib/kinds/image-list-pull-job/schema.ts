@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { Annotations, DnsSubdomain, Labels, LabelSelector } from '../../api/kubernetes.ts';
+import { Annotations, DnsSubdomain, Labels, LabelSelector } from '../../kit/index.ts';
 import { normaliseImage } from './image-reference.ts';
 
 const Image = z

@@ -1,7 +1,15 @@
 // From each image's result to the job's report, whichever backend pulled. Pure.
-import type { Resource } from '../../api/resource.ts';
-import { jsonBytes, plural, secondsSince, timestamp } from '../../api/values.ts';
-import { type Health, ready, reconciling, stalled } from '../../engine/step.ts';
+import {
+  type Health,
+  jsonBytes,
+  plural,
+  ready,
+  reconciling,
+  type Resource,
+  secondsSince,
+  stalled,
+  timestamp,
+} from '../../kit/index.ts';
 import { revisionOf } from './revision.ts';
 import type { FailedImage, Spec, Status } from './schema.ts';
 

@@ -1,5 +1,4 @@
-import { core, defineKind, type IamNeed, MANAGE, type RbacRule } from '../../api/kind.ts';
-import { API_VERSION } from '../../api/resource.ts';
+import { API_VERSION, core, defineKind, type IamNeed, MANAGE, type RbacRule } from '../../kit/index.ts';
 import { columns, describe, progressText } from './display.ts';
 import { NODE_GROUP_PREFIX } from './plan.ts';
 import { refuseRetry } from './retry.ts';
@@ -29,18 +28,20 @@ const onNodeGroups = (...actions: string[]): IamNeed => ({
 export const dataImport = defineKind({
   kind: 'Import',
   apiVersions: [API_VERSION],
-  scope: 'namespace',
   spec: Spec,
   status: Status,
   settings: Settings,
+  actions: () => import('./steps/actions.ts'),
   steps: {
     'precheck-import': {
+      load: () => import('./steps/precheck-import.ts'),
       rbac: [core(['secrets'], ['get'])],
       iam: [{ actions: ['s3:ListBucket'] }],
       timeoutSeconds: 120,
       batchSize: 2,
     },
     'create-lightning-resources': {
+      load: () => import('./steps/create-lightning-resources.ts'),
       rbac: [...ownObjects(MANAGE.filter((verb) => verb !== 'delete')), ...awaitDatabase],
       iam: [
         { actions: ['eks:CreateNodegroup', 'eks:TagResource'], resources: [arn('eks', '*', 'cluster/*')] },
@@ -63,6 +64,7 @@ export const dataImport = defineKind({
       batchSize: 5,
     },
     'poll-lightning-task': {
+      load: () => import('./steps/poll-lightning-task.ts'),
       rbac: [
         { apiGroups: ['batch'], resources: ['jobs'], verbs: ['list'] },
         core(['pods', 'events'], ['list']),
@@ -74,6 +76,7 @@ export const dataImport = defineKind({
       batchSize: 3,
     },
     'delete-lightning-resources': {
+      load: () => import('./steps/delete-lightning-resources.ts'),
       rbac: [...ownObjects(['list', 'delete']), core(['pods'], ['list', 'delete'])],
       iam: [onNodeGroups('eks:DescribeNodegroup', 'eks:DeleteNodegroup')],
     },
@@ -86,6 +89,7 @@ export const dataImport = defineKind({
     if (!status.precheck) return 'precheck-import';
     return status.resourcesCreatedAt ? 'poll-lightning-task' : 'create-lightning-resources';
   },
+  calledPods: { labelSelector: 'app.kubernetes.io/component=tidb-lightning' },
   validate,
   reach: reachOf,
   refuseRetry,

@@ -1,6 +1,5 @@
 // An Import in words and tables, for messages, the command line and the console.
-import type { Column, Section } from '../../api/kind.ts';
-import { plural } from '../../api/values.ts';
+import { type Column, plural, type Section } from '../../kit/index.ts';
 import { DETAILS, type Evidence, type LedgerRow, rowsIn } from './ledger.ts';
 import { tableName } from './names.ts';
 import { needsConfirmation } from './retry.ts';

@@ -1,4 +1,4 @@
-import { plural } from '../../api/values.ts';
+import { plural } from '../../kit/index.ts';
 
 /** A table, or without `table` a database. */
 export interface TableRef {

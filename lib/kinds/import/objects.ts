@@ -1,5 +1,12 @@
-import { Jobs, NetworkPolicies, PersistentVolumeClaims, Secrets, Services } from '../../kube/builtin.ts';
-import type { KubeObject, ObjectType } from '../../kube/types.ts';
+import {
+  Jobs,
+  type KubeObject,
+  NetworkPolicies,
+  type ObjectType,
+  PersistentVolumeClaims,
+  Secrets,
+  Services,
+} from '../../kit/index.ts';
 import { credentialFiles, type Credentials } from './credentials.ts';
 import { cpusOf, labelsOf, renderPodTemplate, selectorOf } from './pod.ts';
 import type { Settings } from './schema.ts';

@@ -1,7 +1,5 @@
 // The choices of one attempt, made once, so that a change to the Cluster cannot pull them apart half way.
-import { hashOf } from '../../api/hash.ts';
-import { parseQuantity } from '../../api/kubernetes.ts';
-import type { Checked } from '../../api/problems.ts';
+import { type Checked, hashOf, parseQuantity } from '../../kit/index.ts';
 import type { Spec } from './schema.ts';
 import type { Import, ImportCluster, NodePlace, Plan } from './status.ts';
 import { lightningOf } from './version.ts';

@@ -1,6 +1,6 @@
 // What the Job and its pod say, read before Lightning is asked, so that a dead pod is never waited for.
 import type { V1Job, V1Pod } from '@kubernetes/client-node';
-import type { Live } from '../../kube/types.ts';
+import type { Live } from '../../kit/index.ts';
 import { CONTAINER } from './pod.ts';
 import type { Refusal } from './survey.ts';
 

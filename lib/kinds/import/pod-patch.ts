@@ -1,4 +1,4 @@
-import { patched as mergePatched } from '../../api/merge-patch.ts';
+import { patched as mergePatched } from '../../kit/index.ts';
 
 /** The lists of a pod whose items merge, and the field that tells their items apart. */
 const MERGE_KEYS = new Map([

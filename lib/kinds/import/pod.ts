@@ -1,7 +1,5 @@
 import type { V1PodTemplateSpec } from '@kubernetes/client-node';
-import { parseQuantity } from '../../api/kubernetes.ts';
-import { OWNER_LABEL } from '../../kube/objects.ts';
-import type { Wire } from '../../kube/types.ts';
+import { OWNER_LABEL, parseQuantity, type Wire } from '../../kit/index.ts';
 import { type CredentialFiles, CREDENTIALS_DIRECTORY } from './credentials.ts';
 import { patched } from './pod-patch.ts';
 import type { Settings, Spec } from './schema.ts';

@@ -1,7 +1,6 @@
 // Lightning's progress reply, turned into status, the ledger and a verdict. Pure.
 import * as z from 'zod';
-import { hashOf } from '../../api/hash.ts';
-import { secondsSince, timestamp, truncate } from '../../api/values.ts';
+import { hashOf, secondsSince, timestamp, truncate } from '../../kit/index.ts';
 import type { LedgerRow } from './ledger.ts';
 import { tableName } from './names.ts';
 import type { Outcome, Plan, Progress, TableStatus } from './status.ts';

@@ -1,6 +1,14 @@
 // An Import's status as the engine takes it: phase, health, conditions and message all follow from the stored fields.
-import { plural, secondsSince, timestamp, truncate } from '../../api/values.ts';
-import { ready, reconciling, type Report, stalled } from '../../engine/step.ts';
+import {
+  plural,
+  ready,
+  reconciling,
+  type Report,
+  secondsSince,
+  stalled,
+  timestamp,
+  truncate,
+} from '../../kit/index.ts';
 import type { dataImport } from './definition.ts';
 import { contentsText, formatBytes, omissionsText } from './display.ts';
 import type { LedgerRow } from './ledger.ts';

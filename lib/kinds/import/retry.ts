@@ -1,5 +1,5 @@
 // When a retry could load rows twice, and what the user must then confirm.
-import { plural } from '../../api/values.ts';
+import { plural } from '../../kit/index.ts';
 import { someOf } from './names.ts';
 import type { Spec } from './schema.ts';
 import type { Import, Status } from './status.ts';

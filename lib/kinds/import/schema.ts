@@ -1,14 +1,6 @@
 // What a user writes: the Import's spec, and its settings on a Cluster.
 import * as z from 'zod';
-import {
-  DnsLabel,
-  DnsSubdomain,
-  parseQuantity,
-  Quantity,
-  Region,
-  RoleArn,
-  SecretKeyRef,
-} from '../../api/kubernetes.ts';
+import { DnsLabel, DnsSubdomain, parseQuantity, Quantity, Region, RoleArn, SecretKeyRef } from '../../kit/index.ts';
 
 export const DEFAULT_IMAGE = 'pingcap/tidb-lightning:v8.5.3';
 

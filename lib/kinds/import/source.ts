@@ -1,7 +1,6 @@
 // Where the dump is and as whom it is read, from the URI, the fields beside it and the Cluster's defaults.
 import * as z from 'zod';
-import { Region, RoleArn } from '../../api/kubernetes.ts';
-import { type Checked, check, type Problem } from '../../api/problems.ts';
+import { check, type Checked, type Problem, Region, RoleArn } from '../../kit/index.ts';
 import { Endpoint, ExternalId, type Settings, type Spec } from './schema.ts';
 
 export interface Source {

@@ -1,6 +1,5 @@
 import * as z from 'zod';
-import type { ClusterView } from '../../api/kind.ts';
-import type { Resource } from '../../api/resource.ts';
+import type { ClusterView, Resource } from '../../kit/index.ts';
 import type { Settings, Spec } from './schema.ts';
 
 const Account = z.object({

@@ -1,5 +1,5 @@
 // The precheck's account of every file. A listing goes in page by page, and only one entry for each table stays.
-import { plural, truncate } from '../../api/values.ts';
+import { plural, truncate } from '../../kit/index.ts';
 import * as doubts from './doubts.ts';
 import { DATA_TYPES } from './file-rules.ts';
 import { compileFilter } from './filter.ts';

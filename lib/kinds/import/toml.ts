@@ -1,6 +1,6 @@
 // Lightning's configuration. One file starts the server and is the task that we send it.
 import { stringify } from 'smol-toml';
-import { parseQuantity } from '../../api/kubernetes.ts';
+import { parseQuantity } from '../../kit/index.ts';
 import type { Spec } from './schema.ts';
 import type { Selection } from './selection.ts';
 import type { Source } from './source.ts';

@@ -1,8 +1,5 @@
 // Under access rules, senders are tenants: what belongs to the Cluster or the stack is not theirs to point anywhere.
-import type { Reach } from '../../api/kind.ts';
-import type { Problem } from '../../api/problems.ts';
-import type { Manifest } from '../../api/resource.ts';
-import { allowsNamespace } from '../../cluster/access.ts';
+import { allowsNamespace, type Manifest, type Problem, type Reach } from '../../kit/index.ts';
 import type { Spec } from './schema.ts';
 import { fieldPath, locationOf, parseSource } from './source.ts';
 import type { ImportCluster } from './status.ts';

@@ -1,7 +1,4 @@
-import { canonicalJson } from '../../api/hash.ts';
-import { parseQuantity } from '../../api/kubernetes.ts';
-import { type Problem, unless } from '../../api/problems.ts';
-import type { Manifest } from '../../api/resource.ts';
+import { canonicalJson, type Manifest, parseQuantity, type Problem, unless } from '../../kit/index.ts';
 import { compileFileRule, exclusionOf } from './file-rules.ts';
 import { parseRule } from './filter.ts';
 import { budgetedCompile, InvalidRule } from './patterns.ts';

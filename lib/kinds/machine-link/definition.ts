@@ -1,6 +1,4 @@
-import * as z from 'zod';
-import { defineKind } from '../../api/kind.ts';
-import { API_VERSION } from '../../api/resource.ts';
+import { API_VERSION, defineKind } from '../../kit/index.ts';
 import { MANAGED_BY, PROVISIONER } from './inventory.ts';
 import { Spec, Status } from './schema.ts';
 
@@ -8,11 +6,13 @@ export const machineLink = defineKind({
   kind: 'MachineLink',
   apiVersions: [API_VERSION],
   scope: 'cluster',
+  adminOnly: true,
+  checksAccess: false,
   spec: Spec,
   status: Status,
-  settings: z.strictObject({}),
   steps: {
     'link-machines': {
+      load: () => import('./steps/link-machines.ts'),
       // No delete and no patch: either could get an instance terminated.
       rbac: [
         { apiGroups: [''], resources: ['nodes'], verbs: ['list'], clusterWide: true },
@@ -42,7 +42,6 @@ export const machineLink = defineKind({
       batchSize: 1,
     },
   },
-  dueStep: () => 'link-machines',
   validate({ spec }, { cluster }) {
     const isKnown = !cluster || (spec.region ?? cluster.spec.connection.eks?.region ?? cluster.spec.provider?.region);
     return isKnown ? [] : [{ path: 'spec.region', message: 'is required, as the Cluster names no region' }];

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { Region } from '../../api/kubernetes.ts';
+import { Region } from '../../kit/index.ts';
 
 export const Spec = z.strictObject({
   clusterName: z

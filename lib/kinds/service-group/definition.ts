@@ -1,7 +1,7 @@
-import { defineKind, MANAGE, type RbacRule } from '../../api/kind.ts';
-import { API_VERSION } from '../../api/resource.ts';
+import { API_VERSION, DaemonSets, defineKind, MANAGE, type RbacRule } from '../../kit/index.ts';
 import { describeGroup } from './describe.ts';
 import { namespaceOf } from './group.ts';
+import { DestinationRules, OPERATOR_TYPES } from './operator-types.ts';
 import { isHostPath } from './render/volumes.ts';
 import { type ServiceStatus, Settings, Spec, Status } from './schema.ts';
 import { validateGroup } from './validate.ts';
@@ -37,13 +37,13 @@ export const serviceGroup = defineKind({
   kind: 'ServiceGroup',
   apiVersions: [API_VERSION],
   aliases: ['group', 'groups', 'sg'],
-  scope: 'namespace',
   spec: Spec,
   status: Status,
   settings: Settings,
-  steps: { 'sync-service-group': { rbac, batchSize: 3 } },
+  actions: () => import('./steps/actions.ts'),
+  steps: { 'sync-service-group': { load: () => import('./steps/sync-service-group.ts'), rbac, batchSize: 3 } },
   actionRbac: [{ apiGroups: [''], resources: ['pods/log'], verbs: ['get'] }],
-  dueStep: () => 'sync-service-group',
+  operators: { ...OPERATOR_TYPES, daemonset: DaemonSets, istio: DestinationRules },
   validate: validateGroup,
   reach: (manifest) => ({
     namespaces: [

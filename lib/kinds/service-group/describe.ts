@@ -1,4 +1,4 @@
-import type { Section } from '../../api/kind.ts';
+import type { Section } from '../../kit/index.ts';
 import { DEAD_DETAIL, type Instance, type PodRecord, PODS_DETAIL } from './pod-records.ts';
 import { PRECHECK_DETAIL, type Verdict } from './precheck.ts';
 import type { ServiceStatus } from './schema.ts';

@@ -1,7 +1,5 @@
 // A group's names, labels and order.
-import type { Manifest } from '../../api/resource.ts';
-import type { KubeObject, ObjectType } from '../../kube/types.ts';
-import { groupBy } from '../../api/values.ts';
+import { groupBy, type KubeObject, type Manifest, type ObjectType } from '../../kit/index.ts';
 import type { Service, Settings, Spec } from './schema.ts';
 
 export const GROUP_LABEL = 'servicegroup-id';

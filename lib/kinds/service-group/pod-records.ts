@@ -1,8 +1,15 @@
 // What is kept of a pod, and of each run of its main container. Pure.
 import type { V1ContainerStatus, V1Pod } from '@kubernetes/client-node';
-import { groupBy, secondsSince, timestamp, truncate } from '../../api/values.ts';
-import { type Demand, demandOf } from '../../cluster/capacity.ts';
-import type { Live, Wire } from '../../kube/types.ts';
+import {
+  type Demand,
+  demandOf,
+  groupBy,
+  type Live,
+  secondsSince,
+  timestamp,
+  truncate,
+  type Wire,
+} from '../../kit/index.ts';
 import { READINESS } from './render/container.ts';
 import type { ServiceStatus } from './schema.ts';
 

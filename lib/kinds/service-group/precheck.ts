@@ -1,6 +1,5 @@
 // Whether each service's node selector leaves it any node. Capacity and taints are the scheduler's business. Pure.
-import { matchesSelector } from '../../api/kubernetes.ts';
-import { truncate } from '../../api/values.ts';
+import { matchesSelector, truncate } from '../../kit/index.ts';
 import type { Service } from './schema.ts';
 
 export const PRECHECK_DETAIL = 'precheck';

@@ -1,10 +1,17 @@
 // From workloads and pods to each service's status. Pure.
 import type { V1DaemonSet, V1Deployment, V1Service, V1StatefulSet } from '@kubernetes/client-node';
-import { groupBy, truncate } from '../../api/values.ts';
-import { type CustomResource, OPERATOR_TYPES } from '../../cluster/operators.ts';
-import { DaemonSets, Deployments, Services, StatefulSets } from '../../kube/builtin.ts';
-import type { Live, ObjectType } from '../../kube/types.ts';
+import {
+  DaemonSets,
+  Deployments,
+  groupBy,
+  type Live,
+  type ObjectType,
+  Services,
+  StatefulSets,
+  truncate,
+} from '../../kit/index.ts';
 import { customOperator, type Group, hostOf, setsOf, wantsMutualTls, workloadName } from './group.ts';
+import { type CustomResource, OPERATOR_TYPES } from './operator-types.ts';
 import type { PodRecord, Trouble } from './pod-records.ts';
 import { type OperatorName, OPERATORS } from './render/operators.ts';
 import type { Service, ServiceStatus } from './schema.ts';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { DnsLabel, DnsSubdomain, LabelKey, LabelSelector, LabelValue } from '../../api/kubernetes.ts';
+import { DnsLabel, DnsSubdomain, LabelKey, LabelSelector, LabelValue } from '../../kit/index.ts';
 
 const PortNumber = z.int().min(1).max(65_535);
 const Image = z.string().max(512).regex(/^\S+$/, 'must be an image reference');

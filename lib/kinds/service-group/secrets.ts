@@ -1,4 +1,4 @@
-import { groupBy } from '../../api/values.ts';
+import { groupBy } from '../../kit/index.ts';
 import type { Spec } from './schema.ts';
 
 /** The Secrets that the group's pods read, by name: the keys in use, or all of a pull Secret. */

@@ -2,9 +2,7 @@
 // carries its share, so one list shows who needs what. Pure.
 import mergePatch from 'json-merge-patch';
 import * as z from 'zod';
-import { canonicalJson } from '../../api/hash.ts';
-import type { Live, ObjectType } from '../../kube/types.ts';
-import { groupBy } from '../../api/values.ts';
+import { canonicalJson, groupBy, type Live, type ObjectType } from '../../kit/index.ts';
 import type { Group, Piece } from './group.ts';
 import { type Exposure, MESH_LEVELS, type MeshLevel, renderMesh, renderService } from './render/network.ts';
 import { Port } from './schema.ts';

@@ -1,7 +1,7 @@
 // Kubernetes 1.35 began by counting a broken pod of an old revision against an update's budget, so that the update
 // which would mend it never starts (https://github.com/kubernetes/kubernetes/issues/137409). Pure.
 import type { V1StatefulSet } from '@kubernetes/client-node';
-import type { Live } from '../../kube/types.ts';
+import type { Live } from '../../kit/index.ts';
 import type { PodRecord } from './pod-records.ts';
 import { isCurrent } from './readiness.ts';
 

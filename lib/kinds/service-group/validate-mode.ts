@@ -1,5 +1,5 @@
 // What each mode and operator demands, and the fields that it would otherwise silently ignore.
-import { type Problem, when } from '../../api/problems.ts';
+import { type Problem, when } from '../../kit/index.ts';
 import { type Group, inDependencyOrder, setsOf } from './group.ts';
 import type { Service, Spec } from './schema.ts';
 

@@ -1,6 +1,5 @@
 // The members of a StatefulSet share one pod template, and their volumes go by ordinal.
-import { canonicalJson } from '../../api/hash.ts';
-import { type Problem, when } from '../../api/problems.ts';
+import { canonicalJson, type Problem, when } from '../../kit/index.ts';
 import { type Group, setsOf } from './group.ts';
 import { claimNames } from './render/volumes.ts';
 import type { Service } from './schema.ts';

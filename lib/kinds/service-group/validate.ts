@@ -1,9 +1,13 @@
 // The rules beyond the schema.
-import type { ClusterView } from '../../api/kind.ts';
-import { DnsLabel } from '../../api/kubernetes.ts';
-import { type Problem, unknownName, when } from '../../api/problems.ts';
-import type { Manifest } from '../../api/resource.ts';
-import { groupBy } from '../../api/values.ts';
+import {
+  type ClusterView,
+  DnsLabel,
+  groupBy,
+  type Manifest,
+  type Problem,
+  unknownName,
+  when,
+} from '../../kit/index.ts';
 import {
   customOperator,
   type Group,

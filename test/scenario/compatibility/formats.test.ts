@@ -3,10 +3,10 @@
 //   RECORD_FORMAT=1 npm test -- formats
 import { globSync, readFileSync, writeFileSync } from 'node:fs';
 import { expect, vi } from 'vitest';
-import { FORMAT } from '../../../lib/api/items.ts';
 import { parseBusEvent, parseStreamRecord, readDocuments } from '../../../lib/client/index.ts';
 import * as builtin from '../../../lib/kube/builtin.ts';
-import { OWNER_LABEL } from '../../../lib/kube/objects.ts';
+import { OWNER_LABEL } from '../../../lib/kube/marks.ts';
+import { FORMAT } from '../../../lib/store/items.ts';
 import { scenario } from '../../harness/scenario.ts';
 import { Children, pullJob } from '../image-list-pull-job/fixtures.ts';
 

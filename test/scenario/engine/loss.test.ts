@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, vi } from 'vitest';
-import { itemKeys } from '../../../lib/api/items.ts';
 import { keyOf } from '../../../lib/api/resource.ts';
+import { itemKeys } from '../../../lib/store/items.ts';
 import { kubeError } from '../../harness/gateway.ts';
 import { scenario } from '../../harness/scenario.ts';
 import { Children, childrenOf, pullJob } from '../image-list-pull-job/fixtures.ts';

@@ -1,8 +1,8 @@
 // With default settings nothing is done twice, done to the wrong cluster, or left open.
 import { expect, onTestFinished, vi } from 'vitest';
-import { itemKeys } from '../../../lib/api/items.ts';
 import { conditionOf, keyOf } from '../../../lib/api/resource.ts';
-import { OWNER_LABEL } from '../../../lib/kube/objects.ts';
+import { OWNER_LABEL } from '../../../lib/kube/marks.ts';
+import { itemKeys } from '../../../lib/store/items.ts';
 import { json, kubeError } from '../../harness/gateway.ts';
 import { scenario } from '../../harness/scenario.ts';
 import { Children, childrenOf, pullJob } from '../image-list-pull-job/fixtures.ts';

@@ -5,7 +5,8 @@ import { text } from 'node:stream/consumers';
 import { expect } from 'vitest';
 import { setNodeReady } from '../../../infra/sandbox/cluster/nodes.ts';
 import { Pods, Secrets, StatefulSets } from '../../../lib/kube/builtin.ts';
-import { PodHttp, PodUnreachable } from '../../../lib/kube/pod-http.ts';
+import { PodUnreachable } from '../../../lib/kube/errors.ts';
+import { PodHttp } from '../../../lib/kube/pod-http.ts';
 import { readPodLog } from '../../../lib/kube/pod-log.ts';
 import { scenario } from '../../harness/scenario.ts';
 

@@ -1,7 +1,11 @@
 import { expect } from 'vitest';
-import { cluster } from '../../../lib/cluster/definition.ts';
-import { DestinationRules, OPERATOR_TYPES, PeerAuthentications } from '../../../lib/cluster/operators.ts';
+import { cluster } from '../../../lib/kinds/cluster/definition.ts';
 import { serviceGroup } from '../../../lib/kinds/service-group/definition.ts';
+import {
+  DestinationRules,
+  OPERATOR_TYPES,
+  PeerAuthentications,
+} from '../../../lib/kinds/service-group/operator-types.ts';
 import {
   DaemonSets,
   Deployments,

@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { PeerAuthentications } from '../../../lib/cluster/operators.ts';
+import { PeerAuthentications } from '../../../lib/kinds/service-group/operator-types.ts';
 import { Deployments, Namespaces } from '../../../lib/kube/builtin.ts';
 import { kubeError } from '../../harness/gateway.ts';
 import { scenario } from '../../harness/scenario.ts';

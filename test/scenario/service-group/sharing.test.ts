@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { DestinationRules } from '../../../lib/cluster/operators.ts';
+import { DestinationRules } from '../../../lib/kinds/service-group/operator-types.ts';
 import { Deployments, Secrets, Services } from '../../../lib/kube/builtin.ts';
 import { scenario } from '../../harness/scenario.ts';
 import { addPassword, example, group, namesOf, ports, resync, service } from './fixtures.ts';

@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
 import { limits } from '../../../lib/api/limits.ts';
-import { checkManifest } from '../../../lib/api/manifest.ts';
 import { jsonBytes } from '../../../lib/api/values.ts';
 import { assess } from '../../../lib/kinds/dm-cluster/assess.ts';
 import { dmCluster } from '../../../lib/kinds/dm-cluster/definition.ts';
 import { MAX_FAILOVERS, MAX_MASTERS, MAX_WORKERS } from '../../../lib/kinds/dm-cluster/schema.ts';
+import { checkManifest } from '../../../lib/kit/manifest.ts';
 import { dm } from '../../scenario/dm-cluster/fixtures.ts';
 import { NOW } from './fixtures.ts';
 

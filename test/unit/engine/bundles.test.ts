@@ -22,6 +22,7 @@ test('nothing that the source imports on demand is CommonJS, whose named exports
     outdir: 'unwritten',
     write: false,
     bundle: true,
+    format: 'esm',
     packages: 'external',
     platform: 'node',
     metafile: true,

@@ -3,9 +3,9 @@ import { expect, test } from 'vitest';
 import { STACK } from '../../../infra/sandbox/sandbox.ts';
 import { stackOptions } from '../../../infra/stack/options.ts';
 import { serverlessResources } from '../../../infra/stack/resources.ts';
-import { itemKeys } from '../../../lib/api/items.ts';
 import { tenantPolicy } from '../../../lib/client/index.ts';
 import { kinds } from '../../../lib/kinds/index.ts';
+import { itemKeys } from '../../../lib/store/items.ts';
 import { allows, arn, type IamRequest, policyOf } from '../../harness/iam.ts';
 
 const [KEY, TOPIC, TABLE] = [arn('kms', 'key/1234'), arn('sns', 'orders.fifo'), arn('dynamodb', `table/${STACK}`)];

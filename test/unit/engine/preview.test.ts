@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import { limits } from '../../../lib/api/limits.ts';
 import { jsonBytes } from '../../../lib/api/values.ts';
-import { fieldChanges, fitPreview } from '../../../lib/engine/actions/preview.ts';
+import { fitPreview } from '../../../lib/engine/actions/preview.ts';
+import { fieldChanges } from '../../../lib/kit/field-changes.ts';
 
 const env = (...names) => ({ containers: [{ name: 'web', env: names.map((name) => ({ name, value: name })) }] });
 

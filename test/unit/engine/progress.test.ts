@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { progressAfter } from '../../../lib/engine/progress.ts';
-import { reconciling } from '../../../lib/engine/step.ts';
+import { reconciling } from '../../../lib/kit/health.ts';
 
 test.each([
   ['a new figure is progress', [{ done: 1 }, { done: 2 }, { done: 3 }], 2],

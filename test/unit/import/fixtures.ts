@@ -1,6 +1,6 @@
 import { ClusterSpec } from '../../../lib/api/cluster.ts';
-import { clusterView } from '../../../lib/api/kind.ts';
 import { dataImport } from '../../../lib/kinds/import/definition.ts';
+import { clusterView } from '../../../lib/kit/kind.ts';
 
 export const ROLE = 'arn:aws:iam::111122223333:role/import';
 

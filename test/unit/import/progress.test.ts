@@ -9,7 +9,7 @@ import {
   verdictOf,
 } from '../../../lib/kinds/import/progress.ts';
 import { Lightning } from '../../../lib/kinds/import/steps/lightning.ts';
-import { PodUnreachable } from '../../../lib/kube/pod-http.ts';
+import { PodUnreachable } from '../../../lib/kube/errors.ts';
 import { hasSamples, sampleText } from '../../harness/samples.ts';
 
 const answering = (body: string, status = 200) =>

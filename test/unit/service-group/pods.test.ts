@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
-import { demandOf } from '../../../lib/cluster/capacity.ts';
 import { DEAD_RETENTION_MS, deadInstances, podRecord } from '../../../lib/kinds/service-group/pod-records.ts';
 import { deploymentRollout } from '../../../lib/kinds/service-group/readiness.ts';
 import { serviceGroupActions } from '../../../lib/kinds/service-group/steps/actions.ts';
 import { waitingForNamespace } from '../../../lib/kinds/service-group/steps/namespace.ts';
 import { stuckMember } from '../../../lib/kinds/service-group/stuck-members.ts';
+import { demandOf } from '../../../lib/kube/demand.ts';
 import { group, service } from '../../scenario/service-group/fixtures.ts';
 
 const NOW = Date.parse('2026-01-01T12:00:00Z');

@@ -5,9 +5,9 @@ import {
   DestinationRules,
   OPERATOR_TYPES,
   PeerAuthentications,
-} from '../../../../lib/cluster/operators.ts';
+} from '../../../../lib/kinds/service-group/operator-types.ts';
 import { Deployments, Secrets, Services, StatefulSets } from '../../../../lib/kube/builtin.ts';
-import { hasStatus } from '../../../../lib/kube/kube.ts';
+import { hasStatus } from '../../../../lib/kube/errors.ts';
 import type { Live, ObjectType, Wire } from '../../../../lib/kube/types.ts';
 import { schemalessCrd } from '../../cluster/crds.ts';
 import type { ClusterAccess, StandIn } from '../../cluster/stand-in.ts';

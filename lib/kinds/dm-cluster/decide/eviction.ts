@@ -1,4 +1,4 @@
-import { timestamp } from '../../../api/values.ts';
+import { timestamp } from '../../../kit/index.ts';
 import type { MasterStatus } from '../status.ts';
 import { type Decision, type Fleet, memberAt, type Slot } from './types.ts';
 

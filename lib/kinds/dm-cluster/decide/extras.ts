@@ -1,5 +1,5 @@
 // Where nodes are few, one of our pods can take the only node on which a more important one could run.
-import { timestamp } from '../../../api/values.ts';
+import { timestamp } from '../../../kit/index.ts';
 import type { Failures } from '../status.ts';
 import { desiredReplicas } from './replicas.ts';
 import { type Action, type FailoverPolicy, type Fleet, isWell, memberAt, type Note } from './types.ts';

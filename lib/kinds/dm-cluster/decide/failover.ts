@@ -1,14 +1,14 @@
-import { timestamp } from '../../../api/values.ts';
+import { timestamp } from '../../../kit/index.ts';
 import type { Failures } from '../status.ts';
 import { isBrokenByUpgrade } from './rollout.ts';
 import {
   type Action,
   type Decision,
   type FailoverPolicy,
+  type Fleet,
   hasQuorum,
   isWell,
   majorityOf,
-  type Fleet,
   type Member,
   memberAt,
   type Note,

@@ -1,4 +1,4 @@
-import { parseQuantity } from '../../../api/kubernetes.ts';
+import { parseQuantity } from '../../../kit/index.ts';
 import type { Action, Decision, Slot } from './types.ts';
 
 export interface StorageOptions {

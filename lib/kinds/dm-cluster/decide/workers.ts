@@ -1,5 +1,5 @@
 // Workers have no quorum, so their failover only adds pods.
-import { timestamp } from '../../../api/values.ts';
+import { timestamp } from '../../../kit/index.ts';
 import type { Failures } from '../status.ts';
 import type { Failover } from './failover.ts';
 import { isBrokenByUpgrade } from './rollout.ts';

@@ -1,6 +1,6 @@
 // What masters and workers have in common: their objects, creation, suspension and storage.
 import type { V1NetworkPolicy, V1Service, V1StatefulSet } from '@kubernetes/client-node';
-import type { Rendered } from '../../../kube/types.ts';
+import type { Rendered } from '../../../kit/index.ts';
 import type { Assessment } from '../assess.ts';
 import { initialReplicas } from '../decide/replicas.ts';
 import { expandVolumes, keepVolumes } from '../decide/storage.ts';

@@ -1,5 +1,5 @@
 // For previews: what a spec does to volumes, which no dry run of the StatefulSet shows.
-import type { Change } from '../../../api/answers.ts';
+import type { Change } from '../../../kit/index.ts';
 import { isSmaller } from '../decide/storage.ts';
 import { type Component, FIELD } from '../names.ts';
 import { type Observed, setView } from '../observed.ts';

@@ -1,4 +1,4 @@
-import { timestamp } from '../../../api/values.ts';
+import { timestamp } from '../../../kit/index.ts';
 import { decide } from '../decide/planner.ts';
 import { desiredReplicas, phaseOf } from '../decide/replicas.ts';
 import { withFailedBefore } from '../decide/rollout.ts';

@@ -1,6 +1,5 @@
 import type { V1ConfigMap } from '@kubernetes/client-node';
-import { hashOf } from '../../../api/hash.ts';
-import type { Rendered } from '../../../kube/types.ts';
+import { hashOf, type Rendered } from '../../../kit/index.ts';
 import { isSameConfig, renderConfig } from '../config.ts';
 import { componentLabels, setName, tlsDirectory } from '../names.ts';
 import { inherited, type Part } from './pod-template.ts';

@@ -1,6 +1,6 @@
 // DM's APIs have no authentication, unless tlsCluster is enabled.
 import type { V1NetworkPolicy } from '@kubernetes/client-node';
-import type { Rendered } from '../../../kube/types.ts';
+import type { Rendered } from '../../../kit/index.ts';
 import { CLIENT_PORT, componentLabels, MASTER, setName } from '../names.ts';
 import type { Part } from './pod-template.ts';
 import { trafficPolicyOf } from './services.ts';

@@ -1,9 +1,6 @@
 // Any change to what this renders restarts users' pods. Lists keep the order that tidb-operator gives them.
 import type { V1PodSpec, V1PodTemplateSpec } from '@kubernetes/client-node';
-import { hashOf } from '../../../api/hash.ts';
-import { DnsLabel } from '../../../api/kubernetes.ts';
-import { isRecord } from '../../../api/values.ts';
-import type { Wire } from '../../../kube/types.ts';
+import { DnsLabel, hashOf, isRecord, type Wire } from '../../../kit/index.ts';
 import {
   CLIENT_PORT,
   type Component,

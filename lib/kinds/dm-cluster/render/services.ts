@@ -1,5 +1,5 @@
 import type { V1Service } from '@kubernetes/client-node';
-import type { Rendered } from '../../../kube/types.ts';
+import type { Rendered } from '../../../kit/index.ts';
 import { CLIENT_PORT, componentLabels, MASTER, PEER_PORT, peerService, setName } from '../names.ts';
 import type { Part } from './pod-template.ts';
 

@@ -1,8 +1,5 @@
 import type { V1StatefulSet } from '@kubernetes/client-node';
-import { hashOf } from '../../../api/hash.ts';
-import { parseQuantity } from '../../../api/kubernetes.ts';
-import { isRecord } from '../../../api/values.ts';
-import type { Live, Rendered } from '../../../kube/types.ts';
+import { hashOf, isRecord, type Live, parseQuantity, type Rendered } from '../../../kit/index.ts';
 import type { Strategy } from '../decide/rollout.ts';
 import { componentLabels, MADE_FOR, MASTER, peerService, setName } from '../names.ts';
 import { inherited, type Part, type Template } from './pod-template.ts';

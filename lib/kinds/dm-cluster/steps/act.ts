@@ -1,6 +1,11 @@
-import { timestamp } from '../../../api/values.ts';
-import { PersistentVolumeClaims, PersistentVolumes, Pods, StatefulSets } from '../../../kube/builtin.ts';
-import type { ObjectType } from '../../../kube/types.ts';
+import {
+  type ObjectType,
+  PersistentVolumeClaims,
+  PersistentVolumes,
+  Pods,
+  StatefulSets,
+  timestamp,
+} from '../../../kit/index.ts';
 import type { Action, Slot } from '../decide/types.ts';
 import { DATA_SUB_DIR, FOUNDED, GRANT, LEAVING, MADE_FOR, RETIRED, UNFOUNDED, volumeLabels } from '../names.ts';
 import type { LiveSet } from '../render/stateful-set.ts';

@@ -1,5 +1,4 @@
-import { defineActions } from '../../../engine/actions/actions.ts';
-import { ConfigMaps, StatefulSets } from '../../../kube/builtin.ts';
+import { ConfigMaps, defineActions, StatefulSets } from '../../../kit/index.ts';
 import { desiredReplicas } from '../decide/replicas.ts';
 import { dmCluster } from '../definition.ts';
 import { type Component, COMPONENTS, FIELD, MASTER, ordinalIn, setName } from '../names.ts';

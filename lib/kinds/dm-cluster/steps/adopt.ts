@@ -1,8 +1,12 @@
-import { ADOPT_ANNOTATION } from '../../../api/resource.ts';
-import { isRecord } from '../../../api/values.ts';
-import { FIELD_MANAGER } from '../../../kube/kube.ts';
-import type { Applied } from '../../../kube/objects.ts';
-import type { KubeObject, Live, ObjectType } from '../../../kube/types.ts';
+import {
+  ADOPT_ANNOTATION,
+  type Applied,
+  FIELD_MANAGER,
+  isRecord,
+  type KubeObject,
+  type Live,
+  type ObjectType,
+} from '../../../kit/index.ts';
 import type { Context } from './look.ts';
 
 export async function applyOrAdopt<T>(context: Context, type: ObjectType<T>, object: KubeObject): Promise<Applied<T>> {

@@ -1,13 +1,13 @@
-import { reconciling } from '../../../engine/step.ts';
 import {
   ConfigMaps,
   NetworkPolicies,
   PersistentVolumeClaims,
   Pods,
+  reconciling,
   Services,
   StatefulSets,
-} from '../../../kube/builtin.ts';
-import { unlessForbidden } from '../../../kube/kube.ts';
+  unlessForbidden,
+} from '../../../kit/index.ts';
 import {
   componentLabels,
   COMPONENTS,

@@ -1,10 +1,14 @@
-import { Stall } from '../../../api/errors.ts';
-import { truncate } from '../../../api/values.ts';
-import type { Surroundings } from '../../../engine/step.ts';
-import { Secrets } from '../../../kube/builtin.ts';
-import type { Reply } from '../../../kube/http.ts';
-import { hasStatus } from '../../../kube/kube.ts';
-import { type PodEndpoint, type PodRequest, PodUnreachable } from '../../../kube/pod-http.ts';
+import {
+  hasStatus,
+  type PodEndpoint,
+  type PodRequest,
+  PodUnreachable,
+  type Reply,
+  Secrets,
+  Stall,
+  type Surroundings,
+  truncate,
+} from '../../../kit/index.ts';
 import type { dmCluster } from '../definition.ts';
 import { membershipIn, refusalIn } from '../members-reply.ts';
 import { CLIENT_PORT, clientSecretName, MASTER, setName } from '../names.ts';

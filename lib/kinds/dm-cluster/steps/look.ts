@@ -1,20 +1,24 @@
 // What both steps begin with: observe, plan, and say how things stand. Nothing here writes.
 import { randomUUID } from 'node:crypto';
-import { ClusterPaused } from '../../../api/errors.ts';
-import { canonicalJson } from '../../../api/hash.ts';
-import { isTrue } from '../../../api/resource.ts';
-import { secondsSince } from '../../../api/values.ts';
 import {
+  canonicalJson,
+  ClusterPaused,
+  ConfigMaps,
   type Health,
+  isTrue,
+  type KubeObject,
+  NetworkPolicies,
+  type Objects,
+  type ObjectType,
   reconciling,
   type Report,
+  secondsSince,
+  Services,
   stalled,
+  StatefulSets,
   type StepContext,
   type StepResult,
-} from '../../../engine/step.ts';
-import { ConfigMaps, NetworkPolicies, Services, StatefulSets } from '../../../kube/builtin.ts';
-import type { Objects } from '../../../kube/objects.ts';
-import type { KubeObject, ObjectType } from '../../../kube/types.ts';
+} from '../../../kit/index.ts';
 import { assess } from '../assess.ts';
 import type { dmCluster } from '../definition.ts';
 import { healthOf, heldByUser, phaseOfCluster } from '../health.ts';

@@ -3,6 +3,7 @@ import pMap from 'p-map';
 import {
   ConfigMaps,
   EndpointSlices,
+  type Live,
   NetworkPolicies,
   PersistentVolumeClaims,
   PersistentVolumes,
@@ -10,9 +11,8 @@ import {
   Services,
   StatefulSets,
   StorageClasses,
-} from '../../../kube/builtin.ts';
-import { unlessForbidden } from '../../../kube/kube.ts';
-import type { Live } from '../../../kube/types.ts';
+  unlessForbidden,
+} from '../../../kit/index.ts';
 import { isSmaller } from '../decide/storage.ts';
 import type { Slot } from '../decide/types.ts';
 import {

@@ -1,9 +1,17 @@
 import type { V1StatefulSet } from '@kubernetes/client-node';
-import { ClusterPaused, ClusterUnreachable } from '../../../api/errors.ts';
-import { timestamp } from '../../../api/values.ts';
-import { defineStep, reconciling, stalled } from '../../../engine/step.ts';
-import { ConfigMaps, NetworkPolicies, Services, StatefulSets } from '../../../kube/builtin.ts';
-import type { Rendered } from '../../../kube/types.ts';
+import {
+  ClusterPaused,
+  ClusterUnreachable,
+  ConfigMaps,
+  defineStep,
+  NetworkPolicies,
+  reconciling,
+  type Rendered,
+  Services,
+  stalled,
+  StatefulSets,
+  timestamp,
+} from '../../../kit/index.ts';
 import type { Action } from '../decide/types.ts';
 import { dmCluster } from '../definition.ts';
 import { phaseOfCluster } from '../health.ts';

@@ -1,4 +1,4 @@
-import { defineStep } from '../../../engine/step.ts';
+import { defineStep } from '../../../kit/index.ts';
 import { dmCluster } from '../definition.ts';
 import { look } from './look.ts';
 

@@ -1,5 +1,4 @@
-import { defineActions } from '../../../engine/actions/actions.ts';
-import { Pods } from '../../../kube/builtin.ts';
+import { defineActions, Pods } from '../../../kit/index.ts';
 import { imagePullJobs, renderChildren } from '../children.ts';
 import { imageListPullJob } from '../definition.ts';
 import { CONTAINER } from '../pull-pod.ts';

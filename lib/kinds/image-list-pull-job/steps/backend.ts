@@ -1,6 +1,4 @@
-import { Stall } from '../../../api/errors.ts';
-import { conditionOf, type Resource } from '../../../api/resource.ts';
-import { hasStatus, type Kube } from '../../../kube/kube.ts';
+import { conditionOf, hasStatus, type Kube, type Resource, Stall } from '../../../kit/index.ts';
 import { imagePullJobs, KRUISE_VERSIONS, renderChildren } from '../children.ts';
 import type { Spec, Status } from '../schema.ts';
 

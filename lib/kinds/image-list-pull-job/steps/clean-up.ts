@@ -1,6 +1,4 @@
-import { plural } from '../../../api/values.ts';
-import { reconciling, type StepContext, type StepResult } from '../../../engine/step.ts';
-import type { ObjectType } from '../../../kube/types.ts';
+import { type ObjectType, plural, reconciling, type StepContext, type StepResult } from '../../../kit/index.ts';
 import type { imageListPullJob } from '../definition.ts';
 
 type Kind = typeof imageListPullJob;

@@ -1,8 +1,14 @@
-import { conditionOf } from '../../../api/resource.ts';
-import { plural, timestamp } from '../../../api/values.ts';
-import { defineStep, reconciling, type StepContext, type StepResult } from '../../../engine/step.ts';
-import type { Objects } from '../../../kube/objects.ts';
-import type { ObjectType } from '../../../kube/types.ts';
+import {
+  conditionOf,
+  defineStep,
+  type Objects,
+  type ObjectType,
+  plural,
+  reconciling,
+  type StepContext,
+  type StepResult,
+  timestamp,
+} from '../../../kit/index.ts';
 import { type Child, type ImagePullJob, imagePullJobs, isStuck, renderChildren, resultOf } from '../children.ts';
 import { imageListPullJob } from '../definition.ts';
 import { frozen, summarise, unfinished } from '../summary.ts';

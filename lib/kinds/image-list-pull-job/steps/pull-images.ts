@@ -1,7 +1,4 @@
-import { secondsSince, timestamp } from '../../../api/values.ts';
-import { defineStep } from '../../../engine/step.ts';
-import { Pods } from '../../../kube/builtin.ts';
-import { hasStatus } from '../../../kube/kube.ts';
+import { defineStep, hasStatus, Pods, secondsSince, timestamp } from '../../../kit/index.ts';
 import { imageListPullJob } from '../definition.ts';
 import { type NodeRecord, planPulls } from '../pull-plan.ts';
 import { startedAt, withResources } from '../pull-pod.ts';

@@ -1,9 +1,13 @@
 import type { V1Node } from '@kubernetes/client-node';
-import { type LabelSelector, matchesSelector } from '../../../api/kubernetes.ts';
-import type { Resource } from '../../../api/resource.ts';
-import { Nodes, Pods } from '../../../kube/builtin.ts';
-import type { Kube } from '../../../kube/kube.ts';
-import type { Live } from '../../../kube/types.ts';
+import {
+  type Kube,
+  type LabelSelector,
+  type Live,
+  matchesSelector,
+  Nodes,
+  Pods,
+  type Resource,
+} from '../../../kit/index.ts';
 import { PULL_POD_LABEL, type TargetNode } from '../pull-pod.ts';
 import type { Spec } from '../schema.ts';
 

@@ -1,5 +1,4 @@
-import { defineActions } from '../../../engine/actions/actions.ts';
-import { Pods } from '../../../kube/builtin.ts';
+import { defineActions, Pods } from '../../../kit/index.ts';
 import { dataImport } from '../definition.ts';
 import { DEFAULT_FILTER } from '../filter.ts';
 import { DETAILS, type Evidence } from '../ledger.ts';
@@ -7,6 +6,7 @@ import { OWN_TYPES, renderObjects } from '../objects.ts';
 import { planOf } from '../plan.ts';
 import { CONTAINER } from '../pod.ts';
 import { detectTls } from './database.ts';
+import { diagnoseGoogle } from './diagnose-google.ts';
 import { ifUsable, readCredentials, readRedactor } from './secrets.ts';
 
 export const dataImportActions = defineActions(dataImport, {
@@ -33,6 +33,7 @@ export const dataImportActions = defineActions(dataImport, {
     return resource.status.outcome ? [] : objects.observe(Pods, resource.metadata.namespace);
   },
   container: () => CONTAINER,
+  diagnose: ({ cloud, cluster }) => diagnoseGoogle(cloud, cluster.spec),
   async storedLog({ details }) {
     const { pod, log } = (await details.get<Evidence>(DETAILS.evidence)) ?? {};
     return pod === undefined ? undefined : { pod, log: log ?? '' };

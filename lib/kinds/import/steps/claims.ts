@@ -1,7 +1,6 @@
 // What the imports into one database know of each other. An import claims the tables that it has left unfinished, and
 // whoever writes to one of them leaves it a notice. Both outlast the Import, as half-filled tables do.
-import { hashOf } from '../../../api/hash.ts';
-import { displayName, refOfResource, type ResourceRef } from '../../../api/resource.ts';
+import { displayName, hashOf, refOfResource, type ResourceRef } from '../../../kit/index.ts';
 import type { LedgerRow } from '../ledger.ts';
 import type { Context } from './context.ts';
 import { lockOf } from './database.ts';

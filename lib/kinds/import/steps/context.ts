@@ -1,12 +1,17 @@
-import { secondsSince, timestamp } from '../../../api/values.ts';
-import type { StepContext, StepResult, Surroundings } from '../../../engine/step.ts';
-import { PersistentVolumeClaims } from '../../../kube/builtin.ts';
+import {
+  PersistentVolumeClaims,
+  secondsSince,
+  type StepContext,
+  type StepResult,
+  type Surroundings,
+  timestamp,
+} from '../../../kit/index.ts';
 import type { dataImport } from '../definition.ts';
 import { formatSeconds } from '../display.ts';
+import { DETAILS } from '../ledger.ts';
 import { ending, underWay } from '../reports.ts';
 import type { Status } from '../status.ts';
 import type { Refusal } from '../survey.ts';
-import { DETAILS } from '../ledger.ts';
 
 export type Here = Surroundings<typeof dataImport>;
 export type Context = StepContext<typeof dataImport>;

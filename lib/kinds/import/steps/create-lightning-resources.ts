@@ -1,13 +1,18 @@
-import { rethrowBug } from '../../../api/bugs.ts';
-import { ClusterPaused, ClusterUnreachable, Stall } from '../../../api/errors.ts';
-import { formatProblem } from '../../../api/problems.ts';
-import { displayName } from '../../../api/resource.ts';
-import { messageOf, timestamp } from '../../../api/values.ts';
-import { NodeGroupRefused, NodeQuotaReached } from '../../../cloud/node-group.ts';
-import { defineStep } from '../../../engine/step.ts';
-import { PersistentVolumeClaims } from '../../../kube/builtin.ts';
-import { OWNER_LABEL } from '../../../kube/objects.ts';
+import {
+  ClusterPaused,
+  ClusterUnreachable,
+  defineStep,
+  displayName,
+  formatProblem,
+  messageOf,
+  OWNER_LABEL,
+  PersistentVolumeClaims,
+  rethrowBug,
+  Stall,
+  timestamp,
+} from '../../../kit/index.ts';
 import { dataImport } from '../definition.ts';
+import { NodeGroupRefused, NodeQuotaReached } from '../nodes/node-group.ts';
 import { type Inputs, renderObjects } from '../objects.ts';
 import { planOf } from '../plan.ts';
 import { NODE_LABEL, NODE_TAINT } from '../pod.ts';

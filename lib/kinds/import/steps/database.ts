@@ -1,6 +1,5 @@
 // The TiDB cluster that an import goes into.
-import { EndpointSlices, Secrets } from '../../../kube/builtin.ts';
-import { type Live, objectType } from '../../../kube/types.ts';
+import { EndpointSlices, type Live, objectType, Secrets } from '../../../kit/index.ts';
 import type { DatabaseTls } from '../plan.ts';
 import type { Status } from '../status.ts';
 import { type Context, fail, type Here, type Result, wait } from './context.ts';

@@ -1,8 +1,19 @@
 // Everything after an attempt: its release, the checkpoint's and the Import's expiry, and the start of a retry.
-import { plural, secondsSince, timestamp } from '../../../api/values.ts';
-import { defineStep, reconciling, stalled } from '../../../engine/step.ts';
-import { Jobs, NetworkPolicies, PersistentVolumeClaims, Pods, Secrets, Services } from '../../../kube/builtin.ts';
-import type { ObjectType } from '../../../kube/types.ts';
+import {
+  defineStep,
+  Jobs,
+  NetworkPolicies,
+  type ObjectType,
+  PersistentVolumeClaims,
+  plural,
+  Pods,
+  reconciling,
+  secondsSince,
+  Secrets,
+  Services,
+  stalled,
+  timestamp,
+} from '../../../kit/index.ts';
 import { dataImport } from '../definition.ts';
 import { emptied, expiryOf, unfinishedIn } from '../ledger.ts';
 import { ended, ending, underWay } from '../reports.ts';

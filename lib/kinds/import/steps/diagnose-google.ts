@@ -1,9 +1,5 @@
 // What `lullplane doctor` can learn about an Import's rights in Google Cloud. Sources are not known in advance.
-import type { Finding } from '../../../api/answers.ts';
-import { rethrowBug } from '../../../api/bugs.ts';
-import type { ClusterSpec } from '../../../api/cluster.ts';
-import { messageOf } from '../../../api/values.ts';
-import { callGoogle } from '../../../cloud/google.ts';
+import { type Cloud, type ClusterSpec, type Finding, messageOf, rethrowBug } from '../../../kit/index.ts';
 import { dataImport } from '../definition.ts';
 
 interface Need {
@@ -16,7 +12,7 @@ interface Need {
   fix: string;
 }
 
-export async function diagnoseGoogle(spec: ClusterSpec): Promise<Finding[]> {
+export async function diagnoseGoogle(cloud: Cloud, spec: ClusterSpec): Promise<Finding[]> {
   const { nodeGroup } = dataImport.settings.safeParse(spec.settings.Import ?? {}).data ?? {};
   const project = nodeGroup?.project ?? spec.connection.gke?.project;
   if (!spec.googleIdentity || !project) return [];
@@ -45,15 +41,12 @@ export async function diagnoseGoogle(spec: ClusterSpec): Promise<Finding[]> {
       },
     );
   }
-  return Promise.all(needs.map((need) => checkNeed(spec, need)));
+  return Promise.all(needs.map((need) => checkNeed(cloud, need)));
 }
 
-async function checkNeed(
-  { googleIdentity }: ClusterSpec,
-  { check, service, resource, permissions, result, fix }: Need,
-): Promise<Finding> {
+async function checkNeed(cloud: Cloud, { check, service, resource, permissions, result, fix }: Need): Promise<Finding> {
   try {
-    const { permissions: granted = [] } = await callGoogle<{ permissions?: string[] }>(googleIdentity, {
+    const { permissions: granted = [] } = await cloud.google<{ permissions?: string[] }>({
       service,
       path: `/v1/${resource}:testIamPermissions`,
       method: 'POST',

@@ -1,9 +1,9 @@
 // Follows a task that Lightning has, to its end.
 import type { V1Pod } from '@kubernetes/client-node';
-import { secondsSince } from '../../../api/values.ts';
-import type { Live } from '../../../kube/types.ts';
+import { type Live, secondsSince } from '../../../kit/index.ts';
 import { progressText } from '../display.ts';
 import type { LedgerRow } from '../ledger.ts';
+import { someOf, tableName } from '../names.ts';
 import {
   advanced,
   changedIn,
@@ -20,7 +20,6 @@ import {
   verdictOf,
 } from '../progress.ts';
 import { completed, ending, underWay } from '../reports.ts';
-import { someOf, tableName } from '../names.ts';
 import type { Status } from '../status.ts';
 import { type Context, pauseAfter, type Result, secondsWaited } from './context.ts';
 import type { Lightning } from './lightning.ts';

@@ -2,8 +2,7 @@
 import { parse as parseLosslessly } from 'lossless-json';
 import pMap from 'p-map';
 import * as z from 'zod';
-import type { Reply } from '../../../kube/http.ts';
-import { type PodEndpoint, type PodHttp, type PodRequest, PodUnreachable } from '../../../kube/pod-http.ts';
+import { type PodEndpoint, type PodHttp, type PodRequest, PodUnreachable, type Reply } from '../../../kit/index.ts';
 import { type Checkpoints, TaskReply } from '../progress.ts';
 
 export type Submitted =

@@ -1,7 +1,5 @@
 // Keeps two imports into one database from loading the same table twice.
-import { canonicalJson } from '../../../api/hash.ts';
-import { displayName } from '../../../api/resource.ts';
-import { stalled } from '../../../engine/step.ts';
+import { canonicalJson, displayName, stalled } from '../../../kit/index.ts';
 import { type LedgerRow, MAX_LISTED, touched, unfinishedIn } from '../ledger.ts';
 import { someOf, tableName } from '../names.ts';
 import { backendOf } from '../plan.ts';

@@ -1,9 +1,5 @@
 import type { V1Job, V1Pod } from '@kubernetes/client-node';
-import { timestamp } from '../../../api/values.ts';
-import { defineStep } from '../../../engine/step.ts';
-import { Events, Jobs, Pods } from '../../../kube/builtin.ts';
-import { PodUnreachable } from '../../../kube/pod-http.ts';
-import type { Live } from '../../../kube/types.ts';
+import { defineStep, Events, Jobs, type Live, Pods, PodUnreachable, timestamp } from '../../../kit/index.ts';
 import { dataImport } from '../definition.ts';
 import { podHealth } from '../pod-health.ts';
 import { ENDED, NOT_STARTED } from '../progress.ts';

@@ -1,11 +1,5 @@
 import { createContext, Script } from 'node:vm';
-import { formatProblem } from '../../../api/problems.ts';
-import { jsonBytes, plural } from '../../../api/values.ts';
-import { environment } from '../../../cloud/environment.ts';
-import { listGcsPage } from '../../../cloud/gcs.ts';
-import { ListingRefused, type ObjectPage } from '../../../cloud/listing.ts';
-import { listS3Page } from '../../../cloud/s3.ts';
-import { defineStep } from '../../../engine/step.ts';
+import { defineStep, formatProblem, jsonBytes, ListingRefused, type ObjectPage, plural } from '../../../kit/index.ts';
 import type { Credentials } from '../credentials.ts';
 import { dataImport } from '../definition.ts';
 import { precheckText } from '../display.ts';
@@ -132,11 +126,11 @@ async function listPage(
   const { store, bucket, prefix, ...access } = source;
   const request = { bucket, prefix, token };
   const { provider } = cluster.spec;
-  const nearby = (/^(aws|eks)/.test(provider?.type ?? '') ? provider?.region : undefined) ?? environment.region;
+  const nearby = (/^(aws|eks)/.test(provider?.type ?? '') ? provider?.region : undefined) ?? cloud.region;
   try {
     return store === 's3'
-      ? await listS3Page(cloud, { ...access, likelyRegion: nearby, keys: credentials.aws }, request)
-      : await listGcsPage(cloud, { key: credentials.google, endpoint: access.endpoint }, request);
+      ? await cloud.listS3({ ...access, likelyRegion: nearby, keys: credentials.aws }, request)
+      : await cloud.listGcs({ key: credentials.google, endpoint: access.endpoint }, request);
   } catch (error) {
     const redact = redactor(secretsIn(credentials));
     if (error instanceof ListingRefused) {

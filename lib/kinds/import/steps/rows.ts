@@ -1,6 +1,5 @@
 // Lists with a row for each table, which may be too long for one item.
-import { chunks, jsonBytes } from '../../../api/values.ts';
-import type { Details } from '../../../engine/details.ts';
+import { chunks, type Details, jsonBytes } from '../../../kit/index.ts';
 import { DETAILS, type LedgerRow, rowsIn } from '../ledger.ts';
 import type { Selection } from '../selection.ts';
 

@@ -1,9 +1,7 @@
 // The user's Secrets and Lightning's own. What is read here goes into Lightning's Secret and nowhere else.
 import { isUtf8 } from 'node:buffer';
 import { parse } from 'smol-toml';
-import { isRecord } from '../../../api/values.ts';
-import { Secrets } from '../../../kube/builtin.ts';
-import { OWNER_LABEL } from '../../../kube/objects.ts';
+import { isRecord, OWNER_LABEL, Secrets } from '../../../kit/index.ts';
 import { type Credentials, CREDENTIALS_HINT, parseCredentials } from '../credentials.ts';
 import { redactor } from '../redact.ts';
 import { sourceOf } from '../source.ts';

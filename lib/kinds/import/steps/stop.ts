@@ -1,9 +1,6 @@
 // Ends an attempt that had a pod, and keeps what is needed to act on it once the pod is gone.
 import type { V1Pod } from '@kubernetes/client-node';
-import { timestamp, truncate } from '../../../api/values.ts';
-import { KubeError } from '../../../kube/kube.ts';
-import { readPodLog } from '../../../kube/pod-log.ts';
-import type { Live } from '../../../kube/types.ts';
+import { KubeError, type Live, readPodLog, timestamp, truncate } from '../../../kit/index.ts';
 import { DETAILS, type Evidence, type LedgerRow, touched, unfinishedIn } from '../ledger.ts';
 import { CONTAINER } from '../pod.ts';
 import { firstLine, type Verdict } from '../progress.ts';

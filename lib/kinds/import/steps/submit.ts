@@ -1,5 +1,5 @@
 // Gives Lightning its task exactly once, although every POST queues another and any reply can be lost.
-import { secondsSince, timestamp } from '../../../api/values.ts';
+import { secondsSince, timestamp } from '../../../kit/index.ts';
 import { formatSeconds } from '../display.ts';
 import { firstLine } from '../progress.ts';
 import { underWay } from '../reports.ts';

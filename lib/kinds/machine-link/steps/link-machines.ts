@@ -1,9 +1,18 @@
 import { CreateTagsCommand, EC2Client } from '@aws-sdk/client-ec2';
 import pMap from 'p-map';
-import { ClusterPaused, ClusterUnreachable, Stall } from '../../../api/errors.ts';
-import { plural } from '../../../api/values.ts';
-import { defineStep, ready, reconciling, type Report, stalled, type StepContext } from '../../../engine/step.ts';
-import { hasStatus } from '../../../kube/kube.ts';
+import {
+  ClusterPaused,
+  ClusterUnreachable,
+  defineStep,
+  hasStatus,
+  plural,
+  ready,
+  reconciling,
+  type Report,
+  Stall,
+  stalled,
+  type StepContext,
+} from '../../../kit/index.ts';
 import { machineLink } from '../definition.ts';
 import { findDrift } from '../findings.ts';
 import { LINKED, matchUp } from '../inventory.ts';

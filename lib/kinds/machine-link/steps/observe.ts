@@ -1,8 +1,5 @@
 import { DescribeInstancesCommand, type EC2Client, type Filter } from '@aws-sdk/client-ec2';
-import { chunks } from '../../../api/values.ts';
-import { Nodes } from '../../../kube/builtin.ts';
-import type { Kube } from '../../../kube/kube.ts';
-import { type Live, objectType } from '../../../kube/types.ts';
+import { chunks, type Kube, type Live, Nodes, objectType } from '../../../kit/index.ts';
 import {
   type Claim,
   clusterTag,
@@ -15,8 +12,8 @@ import {
   LINKED,
   MANAGED_BY,
   poolIn,
-  type Provisioner,
   PROVISIONER,
+  type Provisioner,
 } from '../inventory.ts';
 
 export type Ec2 = Pick<EC2Client, 'send'>;

@@ -1,5 +1,5 @@
 // Claims are made, kept and deleted by the group itself, whoever mounts them. Their annotations say whose data they hold.
-import { PersistentVolumeClaims } from '../../../kube/builtin.ts';
+import { PersistentVolumeClaims } from '../../../kit/index.ts';
 import { type Group, metadataOf, type Piece, piece } from '../group.ts';
 import { claimSpec } from './volumes.ts';
 

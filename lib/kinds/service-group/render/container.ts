@@ -1,5 +1,5 @@
 import type { V1Container, V1Probe } from '@kubernetes/client-node';
-import type { Wire } from '../../../kube/types.ts';
+import type { Wire } from '../../../kit/index.ts';
 import type { Port, Service } from '../schema.ts';
 
 const LIVENESS = { initialDelaySeconds: 0, periodSeconds: 15, timeoutSeconds: 10 };

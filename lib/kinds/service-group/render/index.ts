@@ -1,4 +1,4 @@
-import { Namespaces } from '../../../kube/builtin.ts';
+import { Namespaces } from '../../../kit/index.ts';
 import { customOperator, type Group, GROUP_LABEL, inDependencyOrder, type Piece, piece } from '../group.ts';
 import { renderCustomResource } from './operators.ts';
 import { renderDaemonOperator, renderStateful, renderStateless } from './workloads.ts';

@@ -1,6 +1,6 @@
-import { DestinationRules, PeerAuthentications } from '../../../cluster/operators.ts';
-import { Ingresses, Services } from '../../../kube/builtin.ts';
+import { Ingresses, Services } from '../../../kit/index.ts';
 import { type Group, hostOf, metadataOf, type Piece, piece, wantsMutualTls } from '../group.ts';
+import { DestinationRules, PeerAuthentications } from '../operator-types.ts';
 import type { Port, Service } from '../schema.ts';
 import { transportOf } from './container.ts';
 

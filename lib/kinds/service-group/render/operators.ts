@@ -1,8 +1,7 @@
 // Custom resources for ECK, Spotahome's Redis operator and KubeDB.
-import { patched } from '../../../api/merge-patch.ts';
-import { OPERATOR_TYPES } from '../../../cluster/operators.ts';
-import { Secrets } from '../../../kube/builtin.ts';
+import { patched, Secrets } from '../../../kit/index.ts';
 import { customOperator, type Group, metadataOf, type Piece, piece } from '../group.ts';
+import { OPERATOR_TYPES } from '../operator-types.ts';
 import type { Service } from '../schema.ts';
 import { merged, variablesOf } from './environment.ts';
 import { resourcesOf } from './overcommit.ts';

@@ -1,4 +1,4 @@
-import { Stall } from '../../../api/errors.ts';
+import { Stall } from '../../../kit/index.ts';
 import type { Group } from '../group.ts';
 import type { Service } from '../schema.ts';
 

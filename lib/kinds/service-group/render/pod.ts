@@ -1,8 +1,7 @@
 import type { V1Affinity, V1Container, V1PodSpec, V1VolumeMount } from '@kubernetes/client-node';
-import type { Wire } from '../../../kube/types.ts';
+import { groupBy, type Wire } from '../../../kit/index.ts';
 import { type Group, groupLabels, selectorOf, wantsMutualTls } from '../group.ts';
 import type { ExtraContainer, Service } from '../schema.ts';
-import { groupBy } from '../../../api/values.ts';
 import { shell } from './container.ts';
 import { variablesOf } from './environment.ts';
 import { resourcesOf } from './overcommit.ts';

@@ -1,5 +1,5 @@
 import type { V1Volume, V1VolumeMount } from '@kubernetes/client-node';
-import type { Wire } from '../../../kube/types.ts';
+import type { Wire } from '../../../kit/index.ts';
 import { type Group, workloadName } from '../group.ts';
 import type { ExtraContainer, Service } from '../schema.ts';
 

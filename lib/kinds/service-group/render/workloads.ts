@@ -1,4 +1,4 @@
-import { DaemonSets, Deployments, StatefulSets } from '../../../kube/builtin.ts';
+import { DaemonSets, Deployments, StatefulSets } from '../../../kit/index.ts';
 import { type Group, GROUP_LABEL, metadataOf, type Piece, piece, selectorOf, setsOf, workloadName } from '../group.ts';
 import type { Service } from '../schema.ts';
 import { withShare } from '../sharing.ts';

@@ -1,13 +1,14 @@
-import type { Change } from '../../../api/answers.ts';
-import { defineActions, type Desired } from '../../../engine/actions/actions.ts';
 import {
+  type Change,
   DaemonSets,
+  defineActions,
   Deployments,
+  type Desired,
   Namespaces,
   PersistentVolumeClaims,
   Pods,
   StatefulSets,
-} from '../../../kube/builtin.ts';
+} from '../../../kit/index.ts';
 import { serviceGroup } from '../definition.ts';
 import { groupOf, type Piece, setsOf } from '../group.ts';
 import { precheck, refusalOf } from '../precheck.ts';

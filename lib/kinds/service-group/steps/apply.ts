@@ -1,11 +1,17 @@
 import type { V1Secret, V1Service } from '@kubernetes/client-node';
-import { Stall } from '../../../api/errors.ts';
-import { PeerAuthentications } from '../../../cluster/operators.ts';
-import { Namespaces, PersistentVolumeClaims, Secrets, Services } from '../../../kube/builtin.ts';
-import { hasStatus } from '../../../kube/kube.ts';
-import type { Applied } from '../../../kube/objects.ts';
-import type { Live, Rendered } from '../../../kube/types.ts';
+import {
+  type Applied,
+  hasStatus,
+  type Live,
+  Namespaces,
+  PersistentVolumeClaims,
+  type Rendered,
+  Secrets,
+  Services,
+  Stall,
+} from '../../../kit/index.ts';
 import type { Piece } from '../group.ts';
+import { PeerAuthentications } from '../operator-types.ts';
 import { INJECTION_LABEL, renderNamespace } from '../render/index.ts';
 import type { Namespace } from './namespace.ts';
 import type { Context, Observation } from './observe.ts';

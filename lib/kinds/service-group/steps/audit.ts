@@ -1,4 +1,4 @@
-import type { Live } from '../../../kube/types.ts';
+import type { Live } from '../../../kit/index.ts';
 import type { Context } from './observe.ts';
 import { nameOf } from './ownership.ts';
 

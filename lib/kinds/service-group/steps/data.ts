@@ -1,13 +1,21 @@
 // What becomes of a group's data: its claims, and its operator's password. No controller ever deletes them for us.
 import type { V1PodSpec } from '@kubernetes/client-node';
 import pMap from 'p-map';
-import type { Change } from '../../../api/answers.ts';
-import { canonicalJson } from '../../../api/hash.ts';
-import { patched } from '../../../api/merge-patch.ts';
-import { type CustomResource, OPERATOR_TYPES } from '../../../cluster/operators.ts';
-import { DaemonSets, Deployments, PersistentVolumeClaims, Secrets, StatefulSets } from '../../../kube/builtin.ts';
-import type { Live, ObjectType, Wire } from '../../../kube/types.ts';
+import {
+  canonicalJson,
+  type Change,
+  DaemonSets,
+  Deployments,
+  type Live,
+  type ObjectType,
+  patched,
+  PersistentVolumeClaims,
+  Secrets,
+  StatefulSets,
+  type Wire,
+} from '../../../kit/index.ts';
 import { customOperator, type Piece } from '../group.ts';
+import { type CustomResource, OPERATOR_TYPES } from '../operator-types.ts';
 import { CLAIM_ANNOTATION, claimAnnotations, MEMBER_ANNOTATION, SET_KEEPS_CLAIMS } from '../render/claims.ts';
 import { OPERATORS, passwordSecretName } from '../render/operators.ts';
 import { auditedDeletion } from './audit.ts';

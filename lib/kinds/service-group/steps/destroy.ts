@@ -1,8 +1,5 @@
 // Deletes a group: its workloads, then its data unless that is retained, then its namespace if nothing else is in it.
-import type { Change } from '../../../api/answers.ts';
-import type { Health } from '../../../engine/step.ts';
-import { Namespaces } from '../../../kube/builtin.ts';
-import { OWNER_ANNOTATION, OWNER_LABEL } from '../../../kube/objects.ts';
+import { type Change, type Health, Namespaces, OWNER_ANNOTATION, OWNER_LABEL } from '../../../kit/index.ts';
 import { GROUP_LABEL } from '../group.ts';
 import { ORIGIN_ANNOTATION, STORAGE_CLASS_ANNOTATION } from '../render/index.ts';
 import { audited } from './audit.ts';

@@ -1,10 +1,18 @@
 // What the step learns after applying: pods, their records, and the scheduling precheck.
-import { hashOf } from '../../../api/hash.ts';
-import { type Condition, conditionOf } from '../../../api/resource.ts';
-import { chunks } from '../../../api/values.ts';
-import { Deployments, Events, Pods, Services, StatefulSets } from '../../../kube/builtin.ts';
-import { type Kube, unlessForbidden } from '../../../kube/kube.ts';
-import type { ObjectType } from '../../../kube/types.ts';
+import {
+  chunks,
+  type Condition,
+  conditionOf,
+  Deployments,
+  Events,
+  hashOf,
+  type Kube,
+  type ObjectType,
+  Pods,
+  Services,
+  StatefulSets,
+  unlessForbidden,
+} from '../../../kit/index.ts';
 import { customOperator, type Group } from '../group.ts';
 import {
   DEAD_DETAIL,

@@ -1,11 +1,20 @@
 // Whether a group's own namespace may go with it.
 import type { V1APIGroupList, V1APIResourceList, V1Namespace } from '@kubernetes/client-node';
 import pMap from 'p-map';
-import { ADOPT_ANNOTATION } from '../../../api/resource.ts';
-import { isRecord } from '../../../api/values.ts';
-import { type Health, reconciling } from '../../../engine/step.ts';
-import { FIELD_MANAGER, type Kube, orAbsent, unlessForbidden } from '../../../kube/kube.ts';
-import { apiPath, type Live, objectType, type ObjectType } from '../../../kube/types.ts';
+import {
+  ADOPT_ANNOTATION,
+  apiPath,
+  FIELD_MANAGER,
+  type Health,
+  isRecord,
+  type Kube,
+  type Live,
+  type ObjectType,
+  objectType,
+  orAbsent,
+  reconciling,
+  unlessForbidden,
+} from '../../../kit/index.ts';
 import { type Origin, ORIGIN_ANNOTATION } from '../render/index.ts';
 import type { Held } from './data.ts';
 import type { Here } from './observe.ts';

@@ -1,22 +1,25 @@
 // The reads that the step and its previews share. Nothing here writes.
 import type { V1Secret } from '@kubernetes/client-node';
 import pMap from 'p-map';
-import { Stall } from '../../../api/errors.ts';
-import { DestinationRules, OPERATOR_TYPES, PeerAuthentications } from '../../../cluster/operators.ts';
-import type { StepContext, Surroundings } from '../../../engine/step.ts';
 import {
   DaemonSets,
   Deployments,
   Ingresses,
+  type Kube,
+  type ListOptions,
+  type Live,
   Namespaces,
   Nodes,
+  type ObjectType,
   PersistentVolumeClaims,
   Secrets,
   Services,
+  Stall,
   StatefulSets,
-} from '../../../kube/builtin.ts';
-import { type Kube, type ListOptions, unlessForbidden } from '../../../kube/kube.ts';
-import type { Live, ObjectType } from '../../../kube/types.ts';
+  type StepContext,
+  type Surroundings,
+  unlessForbidden,
+} from '../../../kit/index.ts';
 import type { serviceGroup } from '../definition.ts';
 import {
   customOperator,
@@ -29,6 +32,7 @@ import {
   wantsMutualTls,
   workloadName,
 } from '../group.ts';
+import { DestinationRules, OPERATOR_TYPES, PeerAuthentications } from '../operator-types.ts';
 import type { NodeLabels } from '../precheck.ts';
 import { renderClaim } from '../render/claims.ts';
 import { type Origin, renderGroup, STORAGE_CLASS_ANNOTATION } from '../render/index.ts';

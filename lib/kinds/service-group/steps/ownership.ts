@@ -1,13 +1,25 @@
 // Which claims are this group's, and what it may take back from an earlier group of its name.
 import type { V1PersistentVolumeClaim, V1Pod, V1PodSpec } from '@kubernetes/client-node';
 import pMap from 'p-map';
-import { ADOPT_ANNOTATION } from '../../../api/resource.ts';
-import { OPERATOR_TYPES } from '../../../cluster/operators.ts';
-import { DaemonSets, Deployments, PersistentVolumeClaims, Pods, StatefulSets } from '../../../kube/builtin.ts';
-import { FIELD_MANAGER, type Kube } from '../../../kube/kube.ts';
-import { type Objects, OWNER_ANNOTATION, OWNER_LABEL } from '../../../kube/objects.ts';
-import type { KubeObject, Live, ObjectType, Wire } from '../../../kube/types.ts';
+import {
+  ADOPT_ANNOTATION,
+  DaemonSets,
+  Deployments,
+  FIELD_MANAGER,
+  type Kube,
+  type KubeObject,
+  type Live,
+  type Objects,
+  type ObjectType,
+  OWNER_ANNOTATION,
+  OWNER_LABEL,
+  PersistentVolumeClaims,
+  Pods,
+  StatefulSets,
+  type Wire,
+} from '../../../kit/index.ts';
 import { customOperator, type Group } from '../group.ts';
+import { OPERATOR_TYPES } from '../operator-types.ts';
 import { CLAIM_ANNOTATION, MEMBER_ANNOTATION, memberClaimName } from '../render/claims.ts';
 import { isOperatorClaim } from '../render/operators.ts';
 import type { Here } from './observe.ts';

@@ -1,6 +1,5 @@
 // How long a group waits, and what it says meanwhile.
-import { secondsSince } from '../../../api/values.ts';
-import { type Health, reconciling } from '../../../engine/step.ts';
+import { type Health, reconciling, secondsSince } from '../../../kit/index.ts';
 
 const FASTEST_POLL_SECONDS = 1;
 const SLOWEST_POLL_SECONDS = 60;

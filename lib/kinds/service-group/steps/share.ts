@@ -1,16 +1,23 @@
 // Keeps a project namespace's shared objects as the groups' shares demand. A share is added, and a shared object is
 // changed, only under the namespace's lock, so a group that leaves always sees one that has arrived.
-import type { Change } from '../../../api/answers.ts';
-import { Stall } from '../../../api/errors.ts';
-import { patched } from '../../../api/merge-patch.ts';
-import { displayName } from '../../../api/resource.ts';
-import { DestinationRules, PeerAuthentications } from '../../../cluster/operators.ts';
-import { fieldChanges } from '../../../engine/actions/preview.ts';
-import { DaemonSets, Deployments, Services } from '../../../kube/builtin.ts';
-import { type Kube, orAbsent, unlessForbidden } from '../../../kube/kube.ts';
-import { OWNER_ANNOTATION, OWNER_LABEL } from '../../../kube/objects.ts';
-import type { Live } from '../../../kube/types.ts';
+import {
+  type Change,
+  DaemonSets,
+  Deployments,
+  displayName,
+  fieldChanges,
+  type Kube,
+  type Live,
+  orAbsent,
+  OWNER_ANNOTATION,
+  OWNER_LABEL,
+  patched,
+  Services,
+  Stall,
+  unlessForbidden,
+} from '../../../kit/index.ts';
 import type { Group, Piece } from '../group.ts';
+import { DestinationRules, PeerAuthentications } from '../operator-types.ts';
 import {
   type Existing,
   portConflicts,

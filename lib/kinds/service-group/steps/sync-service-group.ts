@@ -1,8 +1,20 @@
-import { ClusterUnreachable, Stall } from '../../../api/errors.ts';
-import { plural, timestamp } from '../../../api/values.ts';
-import { defineStep, type Health, ready, reconciling, stalled, type StepResult } from '../../../engine/step.ts';
-import { Namespaces, Pods, Services, StatefulSets } from '../../../kube/builtin.ts';
-import type { Live } from '../../../kube/types.ts';
+import {
+  ClusterUnreachable,
+  defineStep,
+  type Health,
+  type Live,
+  Namespaces,
+  plural,
+  Pods,
+  ready,
+  reconciling,
+  Services,
+  Stall,
+  stalled,
+  StatefulSets,
+  type StepResult,
+  timestamp,
+} from '../../../kit/index.ts';
 import { serviceGroup } from '../definition.ts';
 import { customOperator, wantsMutualTls } from '../group.ts';
 import type { PodRecord } from '../pod-records.ts';

@@ -1,9 +1,9 @@
 // What a cluster's nodes offer, and what its pods have asked of them. Pure.
-import type { V1Container, V1Node, V1PodSpec } from '@kubernetes/client-node';
+import type { V1Node } from '@kubernetes/client-node';
 import * as z from 'zod';
-import type { Section } from '../api/kind.ts';
-import { parseQuantity } from '../api/kubernetes.ts';
-import type { Live, Wire } from '../kube/types.ts';
+import type { Section } from '../../kit/kind.ts';
+import { type Amount, amountOf, type Demand, total } from '../../kube/demand.ts';
+import type { Live } from '../../kube/types.ts';
 
 export const NODE_DETAIL = 'node/';
 
@@ -15,17 +15,6 @@ export const Capacity = z.object({
 });
 export type Capacity = z.infer<typeof Capacity>;
 
-/** Cores and bytes. */
-export interface Amount {
-  cpu: number;
-  memory: number;
-}
-
-export interface Demand {
-  requests: Amount;
-  limits: Amount;
-}
-
 /** Without a demand when pods may not be listed, or have not been since it joined. */
 export interface NodeRecord extends Partial<Demand> {
   name: string;
@@ -34,35 +23,6 @@ export interface NodeRecord extends Partial<Demand> {
   labels: Record<string, string>;
   allocatable: Amount;
 }
-
-const amountOf = ({ cpu = '0', memory = '0' }: Record<string, string> = {}): Amount => ({
-  cpu: parseQuantity(cpu),
-  memory: parseQuantity(memory),
-});
-
-function total(amounts: Amount[]): Amount {
-  const sum = (field: keyof Amount) => amounts.reduce((sofar, amount) => sofar + amount[field], 0);
-  return { cpu: Math.round(sum('cpu') * 1000) / 1000, memory: Math.round(sum('memory')) };
-}
-
-/** As the scheduler counts: what runs together, or the hungriest moment of start-up. */
-export function demandOf({ containers = [], initContainers = [] }: Partial<Wire<V1PodSpec>> = {}): Demand {
-  const keepsRunning = ({ restartPolicy }: Wire<V1Container>) => restartPolicy === 'Always';
-  const moments = [
-    [...containers, ...initContainers.filter(keepsRunning)],
-    ...initContainers.map((container, index) => [container, ...initContainers.slice(0, index).filter(keepsRunning)]),
-  ];
-  const peak = (field: keyof Demand): Amount => {
-    const sums = moments.map((running) => total(running.map(({ resources }) => amountOf(resources?.[field]))));
-    return { cpu: Math.max(...sums.map(({ cpu }) => cpu)), memory: Math.max(...sums.map(({ memory }) => memory)) };
-  };
-  return { requests: peak('requests'), limits: peak('limits') };
-}
-
-export const totalDemand = (demands: Demand[]): Demand => ({
-  requests: total(demands.map(({ requests }) => requests)),
-  limits: total(demands.map(({ limits }) => limits)),
-});
 
 /** Nothing for a node that has no internal address yet. */
 export function nodeRecord({ metadata, status }: Live<V1Node>): NodeRecord | undefined {

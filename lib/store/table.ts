@@ -12,8 +12,8 @@ import {
 } from '@aws-sdk/lib-dynamodb';
 import pMap from 'p-map';
 import pRetry from 'p-retry';
-import { type ItemKey, LIST_INDEX } from '../api/items.ts';
 import { chunks } from '../api/values.ts';
+import { type ItemKey, LIST_INDEX } from './items.ts';
 
 /** In expressions, `#name` is the attribute `name`, and `:name` is `values.name`. */
 export interface Guard {

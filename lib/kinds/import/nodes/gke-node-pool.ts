@@ -1,6 +1,4 @@
-import type { Cloud } from './cloud.ts';
-import { GoogleError } from './google.ts';
-import { isRefusal } from './listing.ts';
+import { type Cloud, GoogleError, isRefusal } from '../../../kit/index.ts';
 import { type NodeGroup, NodeGroupRefused, type NodeGroupState, NodeQuotaReached } from './node-group.ts';
 
 export interface GkePlace {

@@ -1,19 +1,20 @@
 // What `lullplane doctor` learns about a cluster, seen from where the functions run.
 import pMap from 'p-map';
-import type { Finding } from '../../api/answers.ts';
-import { rethrowBug } from '../../api/bugs.ts';
-import type { ClusterSpec } from '../../api/cluster.ts';
-import { ClusterUnreachable } from '../../api/errors.ts';
-import type { KindDefinition } from '../../api/kind.ts';
-import { messageOf, plural } from '../../api/values.ts';
-import type { Surroundings } from '../../engine/step.ts';
-import { Pods } from '../../kube/builtin.ts';
-import { hasStatus, type Kube } from '../../kube/kube.ts';
-import { contestedHosts } from '../hosts.ts';
-import { matchesAny } from '../patterns.ts';
-import { type Permission, permissionsOf, rulesOf } from '../rbac.ts';
+import type { Finding } from '../../../api/answers.ts';
+import { rethrowBug } from '../../../api/bugs.ts';
+import type { ClusterSpec } from '../../../api/cluster.ts';
+import { ClusterUnreachable } from '../../../api/errors.ts';
+import { messageOf, plural } from '../../../api/values.ts';
+import { contestedHosts } from '../../../cluster/hosts.ts';
+import { type Permission, permissionsOf, rulesOf } from '../../../cluster/rbac.ts';
+import type { KindDefinition } from '../../../kit/kind.ts';
+import { matchesAny } from '../../../kit/patterns.ts';
+import type { Surroundings } from '../../../kit/step.ts';
+import { Pods } from '../../../kube/builtin.ts';
+import { hasStatus, unlessForbidden } from '../../../kube/errors.ts';
+import type { Kube } from '../../../kube/kube.ts';
 
-type Here = Surroundings<KindDefinition>;
+type Here = Pick<Surroundings<KindDefinition>, 'kube' | 'pods' | 'cluster'>;
 
 const MAX_NAMESPACES = 10;
 
@@ -26,7 +27,7 @@ export async function diagnose(kinds: readonly KindDefinition[], here: Here): Pr
     if (!(error instanceof ClusterUnreachable)) throw error;
     return [{ check: 'reachable', result: 'failed', message: error.message, fix: connectionFix(spec) }];
   }
-  const allowed = kinds.filter((kind) => kind.scope === 'cluster' || isInAccess(spec, kind));
+  const allowed = kinds.filter((kind) => !kind.checksAccess || isInAccess(spec, kind));
   const subject = await subjectFlag(here.kube, spec);
   const permissions = await pMap(allowed, (kind) => checkPermissions(here, kind, subject), { concurrency: 1 });
   return [
@@ -41,7 +42,7 @@ export async function diagnose(kinds: readonly KindDefinition[], here: Here): Pr
         },
     ...permissions,
     ...(await checkHosts(here)),
-    await checkWayToPods(here),
+    await checkWayToPods(here, kinds),
   ];
 }
 
@@ -137,27 +138,29 @@ async function isAllowed(
 }
 
 /** Only a real request shows a blocked route, so this asks one of the pods that Lullplane itself talks to. */
-async function checkWayToPods({ kube, pods, cluster }: Here): Promise<Finding> {
+async function checkWayToPods({ kube, pods, cluster }: Here, kinds: readonly KindDefinition[]): Promise<Finding> {
   const check = 'way to pods';
-  const query = {
-    labelSelector: 'app.kubernetes.io/component in (dm-master,tidb-lightning)',
-    fieldSelector: 'status.phase=Running',
-  };
+  const callers = kinds.flatMap(({ kind, calledPods }) => (calledPods ? [{ kind, ...calledPods }] : []));
   const namespaces =
     cluster.spec.access?.flatMap((rule) => rule.namespaces ?? []).filter((name) => !name.includes('*')) ?? [];
-  const listIn = (namespace?: string) =>
-    kube.list(Pods, { ...query, namespace }).catch((error: unknown) => {
-      if (hasStatus(error, 403)) return [];
-      throw error;
+  const places = callers.flatMap((caller) =>
+    [undefined, ...namespaces.slice(0, MAX_NAMESPACES)].map((namespace) => ({ ...caller, namespace })),
+  );
+  const found = await pMap(places, async ({ namespace, labelSelector, port: portName }) => {
+    const running = await unlessForbidden(
+      kube.list(Pods, { namespace, labelSelector, fieldSelector: 'status.phase=Running' }),
+    );
+    return (running ?? []).map((each) => {
+      const ports = each.spec?.containers[0]?.ports ?? [];
+      return { pod: each, port: (ports.find(({ name }) => name === portName) ?? ports[0])?.containerPort };
     });
-  const [pod] = (await pMap([undefined, ...namespaces.slice(0, MAX_NAMESPACES)], listIn)).flat();
-  const ports = pod?.spec?.containers[0]?.ports ?? [];
-  const port = (ports.find(({ name }) => name === 'client') ?? ports[0])?.containerPort;
+  });
+  const { pod, port } = found.flat()[0] ?? {};
   if (!pod || !port)
     return {
       check,
       result: 'warning',
-      message: 'not tried: no Import or DMCluster pod is running',
+      message: `not tried: no pod of ${callers.map(({ kind }) => kind).join(' or ') || 'a kind that calls its pods'} is running`,
       fix: 'run doctor again while one is',
     };
 

@@ -1,11 +1,13 @@
-import { rethrowBug } from '../../api/bugs.ts';
-import { messageOf, secondsSince, timestamp } from '../../api/values.ts';
-import type { Report, StepContext } from '../../engine/step.ts';
-import { Nodes, Pods } from '../../kube/builtin.ts';
-import { hasStatus, type Kube } from '../../kube/kube.ts';
-import { capacityOf, demandOf, NODE_DETAIL, type NodeRecord, nodeRecord, totalDemand } from '../capacity.ts';
+import { rethrowBug } from '../../../api/bugs.ts';
+import { messageOf, secondsSince, timestamp } from '../../../api/values.ts';
+import type { EngineAccess } from '../../../engine/context.ts';
+import type { Report, StepContext } from '../../../kit/step.ts';
+import { Nodes, Pods } from '../../../kube/builtin.ts';
+import { demandOf, totalDemand } from '../../../kube/demand.ts';
+import { hasStatus } from '../../../kube/errors.ts';
+import type { Kube } from '../../../kube/kube.ts';
+import { capacityOf, NODE_DETAIL, type NodeRecord, nodeRecord } from '../capacity.ts';
 import type { cluster } from '../definition.ts';
-import { DestinationRules, OPERATOR_TYPES } from '../operators.ts';
 
 type Inventory = Pick<Report<typeof cluster>, 'status' | 'conditions'>;
 
@@ -17,7 +19,7 @@ const MANY_NODES = 50;
 const NODE_INTERVAL_SECONDS = 900;
 
 /** Never fails the Cluster: what cannot be read keeps its last value, and a condition says why. */
-export async function takeInventory(context: StepContext<typeof cluster>): Promise<Inventory> {
+export async function takeInventory(context: StepContext<typeof cluster> & EngineAccess): Promise<Inventory> {
   const { kube, details, resource, now, wasAsked } = context;
   let { podsReadAt, nodesReadAt } = resource.status;
   const readsPods = wasAsked || !podsReadAt || secondsSince(podsReadAt, now) >= POD_INTERVAL_SECONDS;
@@ -33,7 +35,7 @@ export async function takeInventory(context: StepContext<typeof cluster>): Promi
     return found.filter((node) => node !== undefined);
   };
   const [operators, nodes] = await Promise.all([
-    installedOperators(kube).catch(noteFailure),
+    installedOperators(kube, context.kinds).catch(noteFailure),
     readsPods || isDue ? readNodes().catch(noteFailure) : undefined,
   ]);
   const addDemand = async (bare: NodeRecord[]) => {
@@ -66,14 +68,11 @@ export async function takeInventory(context: StepContext<typeof cluster>): Promi
   };
 }
 
-async function installedOperators(kube: Kube) {
-  const [elasticsearch, redis, mysql, istio] = await Promise.all([
-    kube.serves(OPERATOR_TYPES.elasticsearch),
-    kube.serves(OPERATOR_TYPES.redis),
-    kube.serves(OPERATOR_TYPES.mysql),
-    kube.serves(DestinationRules),
-  ]);
-  return { elasticsearch, redis, mysql, daemonset: true, istio };
+async function installedOperators(kube: Kube, kinds: EngineAccess['kinds']) {
+  const types = kinds.flatMap(({ operators = {} }) => Object.entries(operators));
+  return Object.fromEntries(
+    await Promise.all(types.map(async ([name, type]) => [name, await kube.serves(type)] as const)),
+  );
 }
 
 /** A node that has joined since has none yet. */

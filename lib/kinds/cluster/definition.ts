@@ -1,10 +1,12 @@
 import * as z from 'zod';
-import { ClusterSpec } from '../api/cluster.ts';
-import { defineKind, type KindDefinition } from '../api/kind.ts';
-import { when } from '../api/problems.ts';
-import { API_VERSION } from '../api/resource.ts';
+import { ClusterSpec } from '../../api/cluster.ts';
+import { when } from '../../api/problems.ts';
+import { API_VERSION } from '../../api/resource.ts';
+import { IDENTITY_RULE } from '../../cluster/rbac.ts';
+import { defineKind } from '../../kit/define-kind.ts';
+import type { KindDefinition } from '../../kit/kind.ts';
+import type { Stack } from '../../kit/stack.ts';
 import { Capacity, capacitySections } from './capacity.ts';
-import { IDENTITY_RULE } from './rbac.ts';
 
 const Status = z.object({
   reachable: z.boolean().describe('Whether the API server answered the last check.'),
@@ -17,18 +19,21 @@ const Status = z.object({
   capacity: Capacity.describe("What the nodes offer. Each node, with its pods' requests and limits, is a detail."),
   operators: z
     .record(z.string(), z.boolean())
-    .describe('Whether each operator that a ServiceGroup can use is installed.'),
+    .describe('Whether each operator that a deployed kind can use is installed.'),
 });
 
 export const cluster = defineKind({
   kind: 'Cluster',
   apiVersions: [API_VERSION],
   scope: 'cluster',
+  adminOnly: true,
+  checksAccess: false,
   spec: ClusterSpec,
   status: Status,
-  settings: z.strictObject({}),
+  actions: () => import('./steps/actions.ts'),
   steps: {
     'sync-cluster': {
+      load: () => import('./steps/sync-cluster.ts'),
       rbac: [
         { apiGroups: [''], resources: ['nodes', 'pods'], verbs: ['list'], clusterWide: true, optional: true },
         IDENTITY_RULE,
@@ -37,7 +42,6 @@ export const cluster = defineKind({
       batchSize: 3,
     },
   },
-  dueStep: () => 'sync-cluster',
   validate({ spec }, { previous }) {
     const dropped = (path: string, of: (spec: ClusterSpec) => unknown, open: string) =>
       when(
@@ -69,9 +73,11 @@ export const cluster = defineKind({
   ],
 });
 
-/** The Cluster kind, checking `settings` against the schemas of these kinds. */
-export function clusterWithSettings(kinds: readonly KindDefinition[]): typeof cluster {
+/** A stack's kinds with Cluster first, which checks `settings` against their schemas. */
+export function kindsOf<Kinds extends readonly KindDefinition[]>({
+  kinds,
+}: Stack<Kinds>): readonly [typeof cluster, ...Kinds] {
   const settings = z.strictObject(Object.fromEntries(kinds.map((kind) => [kind.kind, kind.settings.optional()])));
   const spec = ClusterSpec.extend({ settings: settings.default({}).describe('Settings for each kind.') });
-  return { ...cluster, spec: spec as unknown as typeof ClusterSpec };
+  return [{ ...cluster, spec: spec as unknown as typeof ClusterSpec }, ...kinds];
 }

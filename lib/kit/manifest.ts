@@ -1,12 +1,12 @@
 import * as z from 'zod';
 import { toDotPath } from 'zod/v4/core';
-import { hashOf } from './hash.ts';
+import { hashOf } from '../api/hash.ts';
+import { Annotations, DnsLabel, DnsSubdomain, Labels } from '../api/kubernetes.ts';
+import { checkDepth, limits } from '../api/limits.ts';
+import { check, type Checked, type Problem, unknownName, when } from '../api/problems.ts';
+import type { Manifest } from '../api/resource.ts';
+import { isRecord, jsonBytes } from '../api/values.ts';
 import type { KindDefinition } from './kind.ts';
-import { Annotations, DnsLabel, DnsSubdomain, Labels } from './kubernetes.ts';
-import { limits } from './limits.ts';
-import { type Checked, check, type Problem, unknownName, when } from './problems.ts';
-import type { Manifest } from './resource.ts';
-import { isRecord, jsonBytes } from './values.ts';
 
 /** Metadata that kubectl or Lullplane adds when it prints a resource. */
 const PRINTED_METADATA = new Set(
@@ -95,15 +95,6 @@ export function withDefaults<Stored extends Manifest>(kind: KindDefinition, stor
 export function printedCluster(manifest: unknown): string | undefined {
   if (!isRecord(manifest) || manifest.kind === 'Cluster' || !isRecord(manifest.metadata)) return undefined;
   return typeof manifest.metadata.cluster === 'string' ? manifest.metadata.cluster : undefined;
-}
-
-export function checkDepth(input: unknown): Problem | undefined {
-  const deeper = (value: unknown, depth: number): boolean =>
-    typeof value === 'object' &&
-    value !== null &&
-    (depth === 0 || Object.values(value).some((v) => deeper(v, depth - 1)));
-  const message = `is nested deeper than the limit of ${limits.nestingDepth} levels`;
-  return deeper(input, limits.nestingDepth) ? { path: '', message } : undefined;
 }
 
 /** JSON can escape half of a surrogate pair, which no Kubernetes object can hold. */

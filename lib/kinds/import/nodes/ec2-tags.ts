@@ -1,5 +1,5 @@
 import { CreateTagsCommand, DescribeInstancesCommand, EC2Client } from '@aws-sdk/client-ec2';
-import type { Cloud } from './cloud.ts';
+import type { Cloud } from '../../../kit/index.ts';
 
 /** An instance takes 50, and EKS has put some of its own there. */
 const MAX_TAGS = 40;

@@ -1,5 +1,5 @@
-// Other projects' types whose presence a Cluster reports, in the versions that Lullplane writes.
-import { objectType } from '../kube/types.ts';
+// Other projects' types, in the versions that Lullplane writes.
+import { objectType } from '../../kit/index.ts';
 
 export interface CustomResource {
   spec?: object;

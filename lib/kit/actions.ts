@@ -1,8 +1,8 @@
 import type { V1Pod } from '@kubernetes/client-node';
-import type { Change } from '../../api/answers.ts';
-import type { KindDefinition } from '../../api/kind.ts';
-import type { KubeObject, Live, ObjectType } from '../../kube/types.ts';
-import type { Surroundings } from '../step.ts';
+import type { Change, Finding } from '../api/answers.ts';
+import type { KubeObject, Live, ObjectType } from '../kube/types.ts';
+import type { KindDefinition } from './kind.ts';
+import type { Surroundings } from './step.ts';
 
 export interface Desired {
   type: ObjectType<unknown>;
@@ -20,13 +20,15 @@ export interface Actions<K extends KindDefinition = KindDefinition> {
    * shows as deleted. When a deletion is previewed, `deletionTimestamp` is set. What the steps would do besides
    * applying and pruning, such as growing a volume, is returned as a `Change`.
    */
-  desiredObjects(surroundings: Surroundings<K>): Promise<(Desired | Change)[]>;
-  /** The resource's own pods: the only ones that `logs` and `kill-pod` can reach. */
-  pods?(surroundings: Surroundings<K>): Promise<Live<V1Pod>[]>;
+  desiredObjects?(surroundings: Surroundings<K>): Promise<(Desired | Change)[]>;
+  /** The resource's own pods: the only ones that `logs` and `kill-pod` can reach. `wanted` is the name in the command. */
+  pods?(surroundings: Surroundings<K>, wanted?: string): Promise<Live<V1Pod>[]>;
   /** The container that `logs` reads unless told another: the kind's own, even if a sidecar was injected before it. */
   container?(pod: Live<V1Pod>, surroundings: Surroundings<K>): string | undefined;
   /** The log that was kept of a pod that is gone. */
   storedLog?(surroundings: Surroundings<K>): Promise<{ pod: string; log: string } | undefined>;
+  /** What `doctor` should say of this kind on a cluster. */
+  diagnose?(surroundings: Omit<Surroundings<K>, 'resource' | 'objects' | 'details'>): Promise<Finding[]>;
   /** Removes secrets from a log before it is stored in the outcome. */
   redact?(log: string, surroundings: Surroundings<K>): Promise<string>;
 }

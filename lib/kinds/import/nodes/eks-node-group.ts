@@ -5,9 +5,7 @@ import {
   DescribeNodegroupCommand,
   EKSClient,
 } from '@aws-sdk/client-eks';
-import { messageOf } from '../api/values.ts';
-import type { Cloud } from './cloud.ts';
-import { awsStatusOf, isRefusal } from './listing.ts';
+import { awsStatusOf, type Cloud, isRefusal, messageOf } from '../../../kit/index.ts';
 import { type NodeGroup, NodeGroupRefused, type NodeGroupState, NodeQuotaReached } from './node-group.ts';
 
 export interface EksPlace {

@@ -1,34 +1,13 @@
 // What a step is given and what it returns. A step observes, decides in a pure function, acts, and reports.
 import type { Logger } from '@aws-lambda-powertools/logger';
-import type { ClusterView, KindDefinition, ResourceOf, SettingsOf, StatusOf } from '../api/kind.ts';
 import type { Condition } from '../api/resource.ts';
 import type { Cloud } from '../cloud/cloud.ts';
 import type { Kube } from '../kube/kube.ts';
 import type { Objects } from '../kube/objects.ts';
 import type { PodHttp } from '../kube/pod-http.ts';
-import type { Details } from './details.ts';
-import type { Fleet } from './fleet.ts';
-import type { Locks } from './locks.ts';
-
-/** Becomes the `Ready`, `Reconciling` and `Stalled` conditions. A new reason is a transition; a new message is not. */
-export interface Health {
-  state: 'ready' | 'reconciling' | 'stalled';
-  reason: string;
-  message: string;
-  /** While reconciling: how long the status may stay the same before the resource is `Stalled`. */
-  patienceSeconds?: number;
-}
-
-export const ready = (reason: string, message: string): Health => ({ state: 'ready', reason, message });
-/** Waiting will help. Give `patienceSeconds` where 15 minutes without any change of status are no sign of trouble. */
-export const reconciling = (reason: string, message: string, patienceSeconds?: number): Health => ({
-  state: 'reconciling',
-  reason,
-  message,
-  ...(patienceSeconds !== undefined && { patienceSeconds }),
-});
-/** Waiting will not help. */
-export const stalled = (reason: string, message: string): Health => ({ state: 'stalled', reason, message });
+import type { Health } from './health.ts';
+import type { ClusterView, KindDefinition, ResourceOf, SettingsOf, StatusOf } from './kind.ts';
+import type { Details, Locks } from './services.ts';
 
 export interface Report<K extends KindDefinition> {
   phase: string;
@@ -88,7 +67,6 @@ export interface StepContext<K extends KindDefinition> extends Surroundings<K> {
   /** Adds to a CloudWatch metric. */
   count(metric: string, amount?: number): void;
   locks: Locks;
-  fleet: Fleet;
 }
 
 export interface Step<K extends KindDefinition = KindDefinition> {

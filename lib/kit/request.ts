@@ -1,14 +1,16 @@
 // Everything about a command that can be checked without reading the table.
-import type { Command, ScheduledRun } from './command.ts';
+import type { Command, ScheduledRun } from '../api/command.ts';
+import type { Checked } from '../api/problems.ts';
+import { type Manifest, type ResourceRef, SCHEDULE_LABEL } from '../api/resource.ts';
+import { isRecord, timestamp } from '../api/values.ts';
 import type { KindDefinition } from './kind.ts';
 import { checkKind, checkManifest } from './manifest.ts';
-import type { Checked } from './problems.ts';
-import { type Manifest, type ResourceRef, SCHEDULE_LABEL } from './resource.ts';
-import { isRecord, timestamp } from './values.ts';
 
 export interface Request {
   command: Command;
   kind: KindDefinition;
+  /** The stack's. */
+  kinds: readonly KindDefinition[];
   ref: ResourceRef;
   /** With defaults; only for `apply`. */
   manifest?: Manifest;
@@ -24,8 +26,7 @@ export function checkRequest(
   const found = checkKind(kinds, command.action === 'apply' ? command.manifest.kind : command.kind);
   if (found.problems) return found;
   const kind = found.value;
-  if (kind.scope === 'cluster' && !fromAdminQueue)
-    return refuse('kind', `${kind.kind} commands must go to the admin queue`);
+  if (kind.adminOnly && !fromAdminQueue) return refuse('kind', `${kind.kind} commands must go to the admin queue`);
   if (command.action === 'diagnose' && kind.kind !== 'Cluster')
     return refuse('kind', 'only a Cluster can be diagnosed');
 
@@ -43,7 +44,7 @@ export function checkRequest(
   const cluster = kind.kind === 'Cluster' ? name : command.cluster;
   if (cluster === undefined) return refuse('cluster', 'is required');
   const ref = { cluster, kind: kind.kind, ...(kind.scope === 'namespace' && { namespace }), name };
-  return { value: { command, kind, ref, manifest } };
+  return { value: { command, kind, kinds, ref, manifest } };
 }
 
 /** Dates are those of the schedule's zone, and are filled in as text wherever they stand. */

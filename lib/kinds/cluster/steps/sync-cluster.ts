@@ -1,21 +1,24 @@
-import { REPLACED_PHASE } from '../../api/cluster.ts';
-import { ClusterUnreachable, Stall, UnusableCredential } from '../../api/errors.ts';
-import { hashOf } from '../../api/hash.ts';
-import { plural, timestamp } from '../../api/values.ts';
-import { defineStep, ready, reconciling, stalled, type StepContext, type StepResult } from '../../engine/step.ts';
+import { REPLACED_PHASE } from '../../../api/cluster.ts';
+import { ClusterUnreachable, Stall, UnusableCredential } from '../../../api/errors.ts';
+import { hashOf } from '../../../api/hash.ts';
+import { plural, timestamp } from '../../../api/values.ts';
+import { isSameCluster, readIdentity, type SeenIdentity } from '../../../cluster/identity.ts';
+import { credentialMark } from '../../../cluster/kubeconfig.ts';
+import type { EngineAccess } from '../../../engine/context.ts';
+import { ready, reconciling, stalled } from '../../../kit/health.ts';
+import { defineStep, type StepContext, type StepResult } from '../../../kit/step.ts';
 import { cluster } from '../definition.ts';
-import { isSameCluster, readIdentity, type SeenIdentity } from '../identity.ts';
-import { credentialMark } from '../kubeconfig.ts';
 import { takeInventory } from './take-inventory.ts';
 
-type Context = StepContext<typeof cluster>;
+type Context = StepContext<typeof cluster> & EngineAccess;
 type Result = StepResult<typeof cluster>;
 
 const UNREACHABLE_POLL_SECONDS = 30;
 /** Long enough for a resource created just before the deletion to reach the listing index. */
 const INDEX_LAG_SECONDS = 2;
 
-export const syncCluster = defineStep(cluster, 'sync-cluster', async (context) => {
+export const syncCluster = defineStep(cluster, 'sync-cluster', async (given) => {
+  const context = given as Context;
   const { kube, fleet, resource } = context;
   const { metadata, spec, status } = resource;
   if (metadata.deletionTimestamp) return forgetWhenEmpty(context);

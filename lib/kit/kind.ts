@@ -1,9 +1,12 @@
 // How a kind declares itself. Intake, the SDK, the command line, the template and RBAC are all derived from this.
 import type * as z from 'zod';
-import type { ClusterSpec } from './cluster.ts';
-import { Stall } from './errors.ts';
-import { check, formatProblem, type Problem } from './problems.ts';
-import type { Manifest, Resource } from './resource.ts';
+import type { ClusterSpec } from '../api/cluster.ts';
+import { Stall } from '../api/errors.ts';
+import { check, formatProblem, type Problem } from '../api/problems.ts';
+import type { Manifest, Resource } from '../api/resource.ts';
+import type { ObjectType } from '../kube/types.ts';
+import type { Edits } from './edits.ts';
+import type { Registry } from './registry.ts';
 
 export interface RbacRule {
   apiGroups: string[];
@@ -26,6 +29,8 @@ export interface IamNeed {
 }
 
 export interface StepDeclaration {
+  /** The module that exports this step's `defineStep`. Only its function loads it. */
+  load(): Promise<object>;
   rbac: RbacRule[];
   /** Beyond the table, the kind's queues and cluster sign-in, which every step has. */
   iam?: IamNeed[];
@@ -43,6 +48,8 @@ export interface Reach {
   sourceEndpoints?: { path: string; value: string }[];
   /** Host names that its Ingresses serve. */
   hosts?: { path: string; value: string }[];
+  /** Objects without a namespace, by their type. */
+  clusterObjects?: { path: string; value: ObjectType<unknown> }[];
   /** Pod specs, whole or in part. */
   pods?: { path: string; value: unknown }[];
 }
@@ -54,11 +61,22 @@ export interface ClusterView<Settings> {
   settings: Settings;
 }
 
-export interface Column<R> {
+export type Column<R> = {
   header: string;
   /** Shown only with `-o wide`. */
   wide?: boolean;
-  value(resource: R): string | number | undefined;
+} & (
+  | { value(resource: R): string | number | undefined }
+  | {
+      /** Such as `status.used`. */
+      path: string;
+    }
+);
+
+/** A command of the kind's own, such as `run`. Once accepted, it waits in `context.requests`. */
+export interface RequestDeclaration<R> {
+  input: z.ZodObject;
+  refuse?(resource: R, input: Record<string, unknown>): Problem[];
 }
 
 /** A table in `describe` and the console. */
@@ -73,21 +91,42 @@ export interface KindDefinition<
   Spec extends z.ZodType = z.ZodType,
   Status extends z.ZodObject = z.ZodObject,
   Settings extends z.ZodType = z.ZodType,
+  Hidden extends string = string,
 > {
   kind: Name;
   /** The first is the default. */
   apiVersions: [string, ...string[]];
   /** Lower-case names for the command line, besides the kind and its plural. */
   aliases?: string[];
-  /** `cluster` kinds have no namespace, and their commands go to the admin queue. */
+  /** `cluster` kinds have no namespace. `namespace` by default. */
   scope: 'namespace' | 'cluster';
+  /** Its commands must come by the admin queue. By default, those of a kind without a namespace. */
+  adminOnly: boolean;
+  /** Whether the Cluster's `access` rules bind it. Only an `adminOnly` kind may turn this off. */
+  checksAccess: boolean;
+  /** Only Cluster has one. */
+  registry?: Registry;
   /** Its output is what is stored, and is parsed again by later patches: parsing twice must equal parsing once. */
   spec: Spec;
   /** The kind's own status fields, besides `observedGeneration`, `phase` and `conditions`. */
   status: Status;
+  /** Those of them that only its own code sees. They are stored apart, in the same write. */
+  bookkeeping: readonly Hidden[];
   /** `Cluster.spec.settings.<kind>`. Must accept `{}`. */
   settings: Settings;
   steps: Record<string, StepDeclaration>;
+  /** The module that exports its `defineActions`, for `diff`, `logs`, `kill-pod` and `doctor`. */
+  actions?(): Promise<object>;
+  requests?: Record<string, RequestDeclaration<Resource<z.output<Spec>, z.output<Status>>>>;
+  /** Gives its steps `context.commands`. */
+  sendsCommands?: boolean;
+  /** For a strategic patch: by a list's field name, the field that tells its items apart. */
+  mergeKeys?: Record<string, string>;
+  edits?: Edits;
+  /** Types that it can use where they are installed. A Cluster reports which are. */
+  operators?: Record<string, ObjectType<unknown>>;
+  /** Pods whose HTTP API it calls, and the name of the port if not the first. `doctor` tries the way to one. */
+  calledPods?: { labelSelector: string; port?: string };
   /** What the kind's previews, `logs` and `kill-pod` need besides its steps' rules. */
   actionRbac?: RbacRule[];
   /** How often a settled resource is looked at; 300 by default. */
@@ -101,10 +140,14 @@ export interface KindDefinition<
   columns: Column<Resource<z.output<Spec>, z.output<Status>>>[];
 
   dueStep(resource: Resource<z.output<Spec>, z.output<Status>>): string;
-  /** Rules beyond the schema. Offline validation has neither `previous` nor `cluster`. */
+  /** Rules beyond the schema. Offline validation has neither `previous` nor `cluster`. `kinds` are the stack's. */
   validate?(
     manifest: Manifest<z.output<Spec>>,
-    context: { previous?: Resource<z.output<Spec>, z.output<Status>>; cluster?: ClusterView<z.output<Settings>> },
+    context: {
+      previous?: Resource<z.output<Spec>, z.output<Status>>;
+      cluster?: ClusterView<z.output<Settings>>;
+      kinds: readonly KindDefinition[];
+    },
   ): Problem[];
   reach?(manifest: Manifest<z.output<Spec>>, cluster: ClusterView<z.output<Settings>>): Reach;
   /**
@@ -120,16 +163,6 @@ export interface KindDefinition<
   describe?(resource: Resource<z.output<Spec>, z.output<Status>>, details: ReadonlyMap<string, unknown>): Section[];
 }
 
-/** Infers the types of a definition from its schemas. */
-export const defineKind = <
-  const Name extends string,
-  Spec extends z.ZodType,
-  Status extends z.ZodObject,
-  Settings extends z.ZodType,
->(
-  definition: KindDefinition<Name, Spec, Status, Settings>,
-): KindDefinition<Name, Spec, Status, Settings> => definition;
-
 export type SpecOf<K extends KindDefinition> = z.output<K['spec']>;
 export type StatusOf<K extends KindDefinition> = z.output<K['status']>;
 export type SettingsOf<K extends KindDefinition> = z.output<K['settings']>;
@@ -138,13 +171,15 @@ export type ResourceOf<K extends KindDefinition> = Resource<SpecOf<K>, StatusOf<
 /** Everything that `Objects` does with a type. */
 export const MANAGE = ['get', 'list', 'create', 'patch', 'delete'];
 
+type Named = Pick<KindDefinition, 'kind' | 'aliases'>;
+
+/** What the command line takes for a kind. */
+export const namesOf = ({ kind, aliases = [] }: Named): string[] =>
+  [kind, `${kind}s`, ...aliases].map((name) => name.toLowerCase());
+
 /** Finds a kind by its name, plural or alias, in any case. */
-export function findKind(kinds: readonly KindDefinition[], name: string): KindDefinition | undefined {
-  const wanted = name.toLowerCase();
-  return kinds.find(({ kind, aliases = [] }) =>
-    [kind.toLowerCase(), `${kind.toLowerCase()}s`, ...aliases].includes(wanted),
-  );
-}
+export const findKind = <K extends Named>(kinds: readonly K[], name: string): K | undefined =>
+  kinds.find((kind) => namesOf(kind).includes(name.toLowerCase()));
 
 export function clusterView<K extends KindDefinition>(
   kind: K,
