@@ -1,20 +1,18 @@
 // What is derived from the zod schemas: JSON Schemas, and the field tables of the docs.
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import * as z from 'zod';
+import type * as z from 'zod';
 import { DiagnoseAnswer, KillPodAnswer, LogsAnswer, PreviewAnswer } from '../../lib/api/answers.ts';
 import { Command } from '../../lib/api/command.ts';
 import { Outcome, Transition } from '../../lib/api/events.ts';
 import { BusEvent } from '../../lib/client/events.ts';
+import { jsonSchemaOf, schemasOf } from '../../lib/cluster/catalog.ts';
 import { cluster } from '../../lib/kinds/cluster/definition.ts';
 import { kinds } from '../../lib/kinds/index.ts';
 import type { KindDefinition } from '../../lib/kit/kind.ts';
 import { manifestSchema } from '../../lib/kit/manifest.ts';
 import { ROOT } from '../root.ts';
 import { fieldTable } from './field-table.ts';
-
-const jsonSchema = (schema: z.ZodType) =>
-  z.toJSONSchema(schema, { io: 'input', target: 'draft-7', unrepresentable: 'any' });
 
 const EVENTS = { Outcome, Transition };
 
@@ -33,7 +31,7 @@ export function generatedFiles(): Map<string, string> {
   const files = new Map(
     Object.entries(schemas).map(([title, schema]) => [
       `schemas/${title}.json`,
-      `${JSON.stringify({ title, ...jsonSchema(schema) }, undefined, 1)}\n`,
+      `${JSON.stringify({ title, ...jsonSchemaOf(schema) }, undefined, 1)}\n`,
     ]),
   );
   const anyManifest = {
@@ -62,15 +60,15 @@ export function generatedFiles(): Map<string, string> {
 }
 
 function tablesFor(name: string): string {
-  if (name === 'Outcome' || name === 'Transition') return fieldTable('Field', jsonSchema(EVENTS[name]), 1);
+  if (name === 'Outcome' || name === 'Transition') return fieldTable('Field', jsonSchemaOf(EVENTS[name]), 1);
   // A Cluster's settings stand on each kind's own page.
   const kind: KindDefinition | undefined =
     name === 'Cluster' ? cluster : kinds.find((candidate) => candidate.kind === name);
   if (!kind) throw new Error(`the docs ask for the fields of "${name}", which is no kind`);
   return [
-    fieldTable('`spec`', jsonSchema(kind.spec)),
-    fieldTable(`\`Cluster.spec.settings.${name}\``, jsonSchema(kind.settings)),
-    fieldTable('`status`', jsonSchema(kind.status.partial()), 2),
+    fieldTable('`spec`', jsonSchemaOf(kind.spec)),
+    fieldTable(`\`Cluster.spec.settings.${name}\``, jsonSchemaOf(kind.settings)),
+    fieldTable('`status`', schemasOf(kind).status, 2),
   ]
     .filter(Boolean)
     .join('\n\n');

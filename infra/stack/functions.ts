@@ -1,8 +1,10 @@
 // Every Lambda function of a stack: what feeds it, and what it may do.
+import type { RbacRule } from '../../lib/api/catalog.ts';
 import { TRANSITION_FILTER } from '../../lib/api/events.ts';
 import { ACTION_FUNCTION, clusterSecretName } from '../../lib/api/stack.ts';
 import { IDENTITY_RULE, rulesOf, stepRules } from '../../lib/cluster/rbac.ts';
-import type { IamNeed, KindDefinition, RbacRule } from '../../lib/kit/kind.ts';
+import type { IamNeed, KindDefinition } from '../../lib/kit/kind.ts';
+import { CLUSTER_STEP } from '../../lib/kit/stack.ts';
 import {
   ACCESS_ROLE_ARN,
   arn,
@@ -29,6 +31,8 @@ export interface FunctionPlan {
 }
 
 export const COMMAND_QUEUES = ['commands.fifo', 'admin.fifo'];
+
+const ALARM_TOPIC_ARN = arn('sns', `${STACK}-alarms`);
 
 const stepsOf = (kind: KindDefinition) => Object.keys(kind.steps);
 
@@ -64,7 +68,8 @@ export function functionPlans(options: StackOptions): FunctionPlan[] {
       rbac: [...stepRules(step), IDENTITY_RULE],
       iam: [
         onTable('GetItem', 'BatchGetItem', 'Query', 'UpdateItem', 'PutItem', 'DeleteItem', 'BatchWriteItem'),
-        ...(kind.kind === 'Cluster' ? [query('list'), sendTo(allSteps)] : [sendTo([...stepsOf(kind), 'sync-cluster'])]),
+        query('list'),
+        sendTo(kind.registry || kind.sendsCommands ? allSteps : [...stepsOf(kind), CLUSTER_STEP]),
         ...signIn,
         ...iam,
       ],
@@ -87,7 +92,7 @@ export function functionPlans(options: StackOptions): FunctionPlan[] {
       timeoutSeconds: 55,
       queues: [],
       batchSize: 1,
-      iam: [onTable('UpdateItem'), query('due'), sendTo(allSteps)],
+      iam: [onTable('UpdateItem', 'BatchGetItem', 'PutItem'), query('due'), query('list'), sendTo(allSteps)],
     },
     {
       name: 'publish-transitions',
@@ -95,7 +100,8 @@ export function functionPlans(options: StackOptions): FunctionPlan[] {
       queues: [],
       batchSize: 100,
       iam: [
-        onTable('BatchWriteItem'),
+        onTable('BatchWriteItem', 'GetItem', 'PutItem', 'UpdateItem', 'Query'),
+        ...(options.alarms ? [{ actions: ['sns:Publish'], resources: [ALARM_TOPIC_ARN] }] : []),
         { actions: ['events:PutEvents'], resources: [arn('events', `event-bus/${STACK}`)] },
         {
           actions: ['dynamodb:DescribeStream', 'dynamodb:GetRecords', 'dynamodb:GetShardIterator'],
@@ -111,7 +117,7 @@ export function functionPlans(options: StackOptions): FunctionPlan[] {
       queues: [ACTION_FUNCTION],
       batchSize: 1,
       rbac: kinds.flatMap(rulesOf),
-      iam: [onTable('GetItem', 'BatchGetItem', 'Query', 'PutItem'), ...signIn],
+      iam: [onTable('GetItem', 'BatchGetItem', 'Query', 'PutItem'), query('list'), ...signIn],
     },
     ...steps,
   ];
@@ -125,6 +131,7 @@ export const functionEnvironment = (options: StackOptions) => ({
     LULLPLANE_ATTACHMENT: sub(`\${AWS::StackId} ${options.existingTableStreamArn}`),
   }),
   LULLPLANE_EVENT_BUS: sub(STACK),
+  ...(options.alarms && { LULLPLANE_ALARM_TOPIC: sub(ALARM_TOPIC_ARN) }),
   LULLPLANE_ACCESS_ROLE: sub(ACCESS_ROLE_ARN),
   LULLPLANE_KINDS: options.kinds.map(({ kind }) => kind).join(),
   LULLPLANE_TRACING: String(options.tracing),

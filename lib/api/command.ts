@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { DnsLabel, DnsSubdomain, LabelValue } from './kubernetes.ts';
-import { type Checked, check, unknownName } from './problems.ts';
+import { check, type Checked, unknownName } from './problems.ts';
 import { isRecord } from './values.ts';
 
 export const CommandId = z
@@ -53,13 +53,26 @@ export const Command = z.discriminatedUnion('action', [
     manifest: z.record(z.string(), z.unknown()),
     schedule: ScheduledRun.optional(),
   }),
-  action('patch', { ...target, preview, patch: z.record(z.string(), z.unknown()).describe('A JSON merge patch.') }),
+  action('patch', {
+    ...target,
+    preview,
+    patch: z.record(z.string(), z.unknown()).describe('A JSON merge patch.'),
+    strategic: z.boolean().optional().describe('Merge lists item by item, where the kind says how to tell them apart.'),
+  }),
   action('delete', {
     ...target,
     preview,
     orphan: z.boolean().optional().describe('Forget it, and leave its objects.'),
   }),
   action('reconcile', target),
+  action('pause', target),
+  action('resume', target),
+  action('request', {
+    ...target,
+    request: z.string().describe("One of the kind's own commands, such as run."),
+    input: z.record(z.string(), z.unknown()).optional(),
+  }),
+  action('validate', { ...common, manifest: z.record(z.string(), z.unknown()) }),
   action('retry', {
     ...target,
     confirm: z.string().min(1).max(200).optional().describe('What a refused retry or a stalled resource asks for.'),

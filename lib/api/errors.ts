@@ -25,3 +25,13 @@ export class ClusterPaused extends Error {
     super(`Cluster ${cluster} is paused, so a needed change is held back`);
   }
 }
+
+/** Likewise, because the resource itself is paused. */
+export class ResourcePaused extends ClusterPaused {
+  override name = 'Paused';
+  override message = 'it is paused, so a needed change is held back until "lullplane resume"';
+
+  constructor() {
+    super('');
+  }
+}

@@ -15,6 +15,7 @@ export const Outcome = z.object({
   resource: ResourceRef.optional(),
   uid: z.string().optional(),
   generation: z.number().optional(),
+  fields: z.array(z.string()).optional().describe('The paths that an apply or patch changed; the first ten.'),
   problems: z.array(Problem).optional().describe('Why the command was rejected.'),
   answer: z.unknown().optional().describe('What a preview, logs, kill-pod or diagnose command found.'),
 });
@@ -37,6 +38,10 @@ export const Transition = z.object({
   message: z.string(),
   conditions: z.array(Condition).optional().describe('The conditions that changed.'),
   command: CommandCause.describe('The last command that changed the resource.'),
+  fields: z
+    .array(z.string())
+    .optional()
+    .describe('On a change of the manifest: the paths that it changed; the first ten.'),
   result: z.record(z.string(), z.unknown()).optional().describe('On a final transition.'),
 });
 export type Transition = z.infer<typeof Transition>;

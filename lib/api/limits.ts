@@ -16,6 +16,9 @@ export const limits = {
   detailBytes: 350_000,
   nestingDepth: 32,
   problems: 50,
+  /** A kind's own commands that wait for a step, in all. */
+  requestBytes: 8_000,
+  displayBytes: 2_000,
 } as const;
 
 export const retentionDays = { outcome: 30, tombstone: 30, history: 90, detail: 30 } as const;

@@ -24,6 +24,8 @@ export function refOf(key: string): ResourceRef {
 
 export const clusterRef = (name: string): ResourceRef => ({ cluster: name, kind: CLUSTER_KIND, name });
 
+export const isCluster = ({ kind }: { kind?: unknown }): boolean => kind === CLUSTER_KIND;
+
 export const displayName = ({ kind, namespace, name }: Omit<ResourceRef, 'cluster'>): string =>
   `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
 
@@ -78,12 +80,16 @@ export interface Resource<Spec = unknown, Status = unknown> extends Manifest<Spe
     retries?: number;
     /** What the last of them confirmed. */
     confirmed?: string;
+    /** Between `pause` and `resume`: it is looked at, and nothing is changed. */
+    paused?: boolean;
   };
   status: CommonStatus & Partial<Status>;
 }
 
 /** How current a resource's status is. */
 export interface Freshness {
+  /** That of its last transition: the status shows all up to this one. */
+  sequence: number;
   lastReconcileTime?: string;
   /** Absent once nothing is left to do. */
   nextReconcileTime?: string;

@@ -1,21 +1,25 @@
 import { readdir, readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
+import pMap from 'p-map';
 import { limits } from '../api/limits.ts';
-import { formatProblem, type Problem } from '../api/problems.ts';
+import { formatProblem, type Problem, unknownName } from '../api/problems.ts';
 import type { Manifest } from '../api/resource.ts';
-import { isRecord, messageOf } from '../api/values.ts';
+import { isRecord, jsonBytes, messageOf } from '../api/values.ts';
+import type { Lullplane } from '../client/client.ts';
 import { FileError, readDocuments, type SourceDocument } from '../client/documents.ts';
 import type { Target } from '../client/types.ts';
 import { validateManifest } from '../client/validate.ts';
 import { printedCluster } from '../kit/manifest.ts';
 import { Reported, UsageError } from './errors.ts';
+import { localKinds } from './options.ts';
 import { printable } from './print.ts';
 
 export interface ManifestSource extends SourceDocument {
   /** As written, with the namespace from the command line. The stack applies its own defaults. */
   value: Record<string, unknown>;
-  defaulted: Manifest;
+  /** Absent if only the stack accepts it. */
+  defaulted: Manifest | undefined;
   target: Target;
 }
 
@@ -32,38 +36,67 @@ export function printProblems(source: SourceDocument, problems: Problem[]): void
   if (problems.length > limits.problems) console.error(`and ${problems.length - limits.problems} more`);
 }
 
-/** Reads and validates everything first, so that a mistake in the last file sends nothing. */
-export async function readManifests({
-  filename = [],
-  recursive = false,
-  namespace,
-  cluster,
-}: FileFlags): Promise<ManifestSource[]> {
+/**
+ * Reads and validates everything first, so that a mistake in the last file sends nothing. With `connect`, what the
+ * code at hand refuses is put to the stack, which may know a kind or a field that this program does not.
+ */
+export async function readManifests(
+  { filename = [], recursive = false, namespace, cluster }: FileFlags,
+  connect?: () => Promise<Lullplane>,
+): Promise<ManifestSource[]> {
   if (filename.length === 0) throw new UsageError('name a manifest with -f');
   const documents: SourceDocument[] = [];
   for (const path of filename) documents.push(...(await documentsAt(path, recursive)));
   if (documents.length === 0) throw new FileError(`${filename.join(', ')}: holds no manifest`);
 
-  const sources = documents.flatMap((document): ManifestSource[] => {
-    const { value } = document;
-    const metadata = isRecord(value) && isRecord(value.metadata) ? value.metadata : undefined;
-    const placed =
-      isRecord(value) && metadata && namespace
-        ? { ...value, metadata: { ...metadata, namespace: metadata.namespace ?? namespace } }
-        : value;
-    const { value: defaulted, problems = [] } = validateManifest(placed);
+  const kinds = await localKinds();
+  const checked = documents.map((document) => {
+    const value = placed(document.value, namespace);
+    const { value: defaulted, problems = [] } = validateManifest(value, kinds);
+    return { document, value, defaulted, problems };
+  });
+  const doubted = checked.filter(({ defaulted }) => !defaulted);
+  const client = doubted.length > 0 ? await connect?.().catch(sayWhyNot) : undefined;
+  if (client) await pMap(doubted, async (each) => (each.problems = await verdictOf(client, each)), { concurrency: 8 });
+
+  const sources = checked.flatMap(({ document, value, defaulted, problems }): ManifestSource[] => {
+    const { kind, metadata } = (problems.length > 0 ? undefined : (defaulted ?? (value as Manifest))) ?? {};
     const home = printedCluster(value);
     const conflicts = [
-      ...conflict('metadata.namespace', defaulted?.metadata.namespace, '-n', namespace),
+      ...conflict('metadata.namespace', metadata?.namespace, '-n', namespace),
       ...conflict('metadata.cluster', home, '--cluster', cluster),
     ];
     printProblems(document, [...problems, ...conflicts]);
-    if (!defaulted || conflicts.length > 0) return [];
-    const target = { kind: defaulted.kind, ...defaulted.metadata, cluster: home };
-    return [{ ...document, value: placed as Record<string, unknown>, defaulted, target }];
+    if (!kind || !metadata || conflicts.length > 0) return [];
+    return [
+      { ...document, value: value as Record<string, unknown>, defaulted, target: { kind, ...metadata, cluster: home } },
+    ];
   });
   if (sources.length < documents.length) throw new Reported();
   return sources;
+}
+
+function placed(value: unknown, namespace: string | undefined): unknown {
+  if (!namespace || !isRecord(value) || !isRecord(value.metadata)) return value;
+  return { ...value, metadata: { ...value.metadata, namespace: value.metadata.namespace ?? namespace } };
+}
+
+async function verdictOf(
+  client: Lullplane,
+  { value, problems }: { value: unknown; problems: Problem[] },
+): Promise<Problem[]> {
+  if (!isRecord(value) || typeof value.kind !== 'string' || jsonBytes(value) > 2 * limits.manifestBytes)
+    return problems;
+  // What is no resource at all, such as a Secret in the same folder, must not leave this machine.
+  const known = client.kinds.catalog?.map(({ kind }) => kind) ?? [];
+  if (!known.includes(value.kind)) return [{ path: 'kind', message: unknownName('kind', value.kind, known) }];
+  const [outcome] = await client.execute([{ action: 'validate', manifest: value }]);
+  return outcome?.problems ?? [];
+}
+
+function sayWhyNot(error: unknown): undefined {
+  console.error(printable(`error: ${messageOf(error)}`));
+  return undefined;
 }
 
 const conflict = (path: string, written: string | undefined, flag: string, given: string | undefined): Problem[] =>

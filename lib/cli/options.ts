@@ -3,8 +3,9 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { LabelSelector } from '../api/kubernetes.ts';
 import { unknownName } from '../api/problems.ts';
 import { Lullplane } from '../client/client.ts';
+import { LullplaneError } from '../client/errors.ts';
 import type { Target } from '../client/types.ts';
-import { kinds } from '../kinds/index.ts';
+import { kinds as builtInKinds } from '../kinds/index.ts';
 import { findKind, type KindDefinition } from '../kit/kind.ts';
 import { UsageError } from './errors.ts';
 
@@ -18,7 +19,26 @@ export interface Flags {
   id?: string;
 }
 
-export const connect = ({ stack, cluster }: Flags): Promise<Lullplane> => Lullplane.connect({ stack, cluster });
+export type LoadKinds = () => Promise<readonly KindDefinition[]>;
+
+let loadKinds: LoadKinds = async () => builtInKinds;
+let loaded: ReturnType<LoadKinds> | undefined;
+
+export function useKinds(load: LoadKinds): void {
+  [loadKinds, loaded] = [load, undefined];
+}
+
+/** The kinds whose code is at hand: the config's, or else the built-in ones. Cluster is the first. */
+export const localKinds = (): ReturnType<LoadKinds> => (loaded ??= loadKinds());
+
+export async function connect({ stack, cluster }: Flags): Promise<Lullplane> {
+  const client = await Lullplane.connect({ stack, cluster, kinds: (await localKinds()) as never[] });
+  if (!client.kinds.catalog)
+    throw new LullplaneError(
+      `stack ${client.stack} shows no catalog of its kinds. Upgrade it first, with "lullplane deploy"; one that was deployed from its template needs a minute. Reading the catalog takes the stack's producer, reader or admin policy`,
+    );
+  return client;
+}
 
 /** Calls `run` with the command's arguments, and its flags together with the global ones. */
 export function onRun<F extends object = object>(
@@ -44,6 +64,10 @@ export const timeoutOption = (fallback: string) =>
 
 export const idOption = () => new Option('--id <id>', "the command's id, so that running this again changes nothing");
 
+/** `--id` for one of several commands. */
+export const idAmong = ({ id }: Flags, index: number, all: unknown[]): string | undefined =>
+  id && all.length > 1 ? `${id}-${index + 1}` : id;
+
 const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 
 function parseDuration(text: string): number {
@@ -66,7 +90,7 @@ export const parseList = (text: string, earlier: string[] = []): string[] => [
   ...text.split(',').filter(Boolean),
 ];
 
-export function kindNamed(name: string): KindDefinition {
+export function kindNamed<K extends Pick<KindDefinition, 'kind' | 'aliases'>>(kinds: readonly K[], name: string): K {
   const kind = findKind(kinds, name);
   if (!kind)
     throw new UsageError(
@@ -91,11 +115,11 @@ export function splitTarget(
   return { kind, name, rest };
 }
 
+/** The kind stays as it was typed: only a client knows the stack's, and `client.resolve` gives its name. */
 export function targetOf(args: string[], { namespace }: Flags, more = 0): Target & { rest: string[] } {
   const { kind, name, rest } = splitTarget(args, more);
-  const definition = kindNamed(kind);
-  if (!name) throw new UsageError(`name the ${definition.kind}; "lullplane get ${kind}" lists them`);
-  return { kind: definition.kind, namespace, name, rest };
+  if (!name) throw new UsageError(`name the ${kind}; "lullplane get ${kind}" lists them`);
+  return { kind, namespace, name, rest };
 }
 
 /** `KIND NAME...`, or `KIND/NAME...` as `get -o name` prints them. */

@@ -19,6 +19,9 @@ function verbOf({ action, result, generation }: Outcome): string {
     delete: 'deleted',
     reconcile: 'will be reconciled',
     retry: 'will be retried',
+    pause: 'paused',
+    resume: 'resumed',
+    request: 'requested',
   };
   return verbs[action ?? ''] ?? result;
 }

@@ -1,16 +1,20 @@
 import { Command, CommanderError } from 'commander';
 import { messageOf } from '../api/values.ts';
+import { UnknownKind } from '../client/errors.ts';
 import { addChangeCommands } from './commands/changes.ts';
 import { addClusterCommands } from './commands/cluster.ts';
 import { addEditCommands } from './commands/edits.ts';
+import { addKindCommands } from './commands/kinds.ts';
 import { addManifestCommands } from './commands/manifests.ts';
 import { addOperationCommands } from './commands/operations.ts';
 import { addReadCommands } from './commands/reads.ts';
 import { addSelftestCommand } from './commands/selftest.ts';
 import { Reported, UsageError } from './errors.ts';
+import { type LoadKinds, useKinds } from './options.ts';
 import { printableLines } from './print.ts';
 
-export function createProgram(version: string): Command {
+export function createProgram(version: string, loadKinds?: LoadKinds): Command {
+  if (loadKinds) useKinds(loadKinds);
   const program = new Command('lullplane')
     .description('Kubernetes operators without the operator pods')
     .version(version)
@@ -25,6 +29,7 @@ export function createProgram(version: string): Command {
     addReadCommands,
     addChangeCommands,
     addEditCommands,
+    addKindCommands,
     addClusterCommands,
     addOperationCommands,
   ])
@@ -41,6 +46,6 @@ export async function runProgram(program: Command, args: string[]): Promise<numb
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
     if (!(error instanceof Reported)) console.error(printableLines(`error: ${messageOf(error) || String(error)}`));
-    return error instanceof UsageError ? 2 : 1;
+    return error instanceof UsageError || error instanceof UnknownKind ? 2 : 1;
   }
 }

@@ -1,7 +1,7 @@
 // Resources and transitions as text.
 import type { Change } from '../api/answers.ts';
 import type { Transition } from '../api/events.ts';
-import { conditionOf, displayName, type ObservedResource } from '../api/resource.ts';
+import { conditionOf, displayName, isCluster, type ObservedResource } from '../api/resource.ts';
 import { plural } from '../api/values.ts';
 import { age, changeOf, columnsOf, gapBefore, progressOf, sectionsOf, verdictOf } from '../client/presentation.ts';
 import { formatTable, formatYaml, indent, printable, printableLines, shortName } from './print.ts';
@@ -14,7 +14,7 @@ export interface TableLayout {
   kind: boolean;
 }
 
-const RECENT_TRANSITIONS = 10;
+export const RECENT_TRANSITIONS = 10;
 
 /** What `get --watch` compares. */
 export const summaryOf = (resource: ObservedResource | undefined): string =>
@@ -26,7 +26,7 @@ export function resourceTable(resources: ObservedResource[], layout: TableLayout
     const { kind, metadata, status } = resource;
     const { reason, message } = verdictOf(resource);
     const cells: [string, string | number | undefined, shown?: boolean][] = [
-      ['CLUSTER', metadata.cluster, layout.cluster && kind !== 'Cluster'],
+      ['CLUSTER', metadata.cluster, layout.cluster && !isCluster(resource)],
       ['NAMESPACE', metadata.namespace, layout.namespace && metadata.namespace !== undefined],
       ['NAME', layout.kind ? shortName({ kind, ...metadata }) : metadata.name],
       ['PHASE', `${status.phase}${metadata.stale ? ' (stale)' : ''}`],
@@ -97,6 +97,7 @@ export function describeResource(
     Annotations: pairs(metadata.annotations),
     Created: metadata.creationTimestamp,
     Deleting: metadata.deletionTimestamp && `since ${metadata.deletionTimestamp}`,
+    Paused: metadata.paused && 'yes; "lullplane resume" ends that',
     Generation: `${metadata.generation} (observed ${status.observedGeneration})`,
     Reconciled: `${metadata.lastReconcileTime ? `${age(metadata.lastReconcileTime)} ago` : 'never'}${metadata.stale ? '; STALE, a step is overdue' : ''}`,
     Phase: status.phase,

@@ -1,30 +1,30 @@
 import { randomUUID } from 'node:crypto';
 import { DiagnoseAnswer, type Finding, KillPodAnswer, LogsAnswer, PreviewAnswer } from '../api/answers.ts';
+import type { KindSchemas, KindSummary } from '../api/catalog.ts';
 import type { CommandInput } from '../api/command.ts';
 import type { Outcome, Transition } from '../api/events.ts';
 import { type LabelSelector, matchesSelector } from '../api/kubernetes.ts';
-import { unknownName } from '../api/problems.ts';
-import { keyOf, refOfResource, type Resource, type ResourceRef } from '../api/resource.ts';
+import { CLUSTER_KIND, isCluster, keyOf, refOfResource, type Resource, type ResourceRef } from '../api/resource.ts';
 import type { StackOutputs } from '../api/stack.ts';
-import { awsDefaults } from '../cloud/aws.ts';
-import { kinds } from '../kinds/index.ts';
-import { findKind, type KindDefinition } from '../kit/kind.ts';
+import type { KindDefinition } from '../kit/kind.ts';
 import { printedCluster } from '../kit/manifest.ts';
-import { Table } from '../store/table.ts';
 import { CommandRejected, LullplaneError, WaitFailed } from './errors.ts';
+import { KnownKinds } from './known-kinds.ts';
 import { type PollOptions, polls } from './poll.ts';
-import { Reader } from './reader.ts';
+import { readCatalog, Reader } from './reader.ts';
 import { Sender, type Sent } from './sender.ts';
-import { type AwsSettings, findStack } from './stack.ts';
+import { type AwsSettings, findStack, tableOf } from './stack.ts';
 import type { CommandDraft, KindName, ManifestInput, ResourceOfKind, Target } from './types.ts';
 import { waitForDeletion, waitForGoal, type WaitOptions } from './wait.ts';
 
-export interface ClientOptions {
+export interface ClientOptions<Own extends KindDefinition = never> {
   /** The CloudFormation stack's name; `LULLPLANE_STACK` by default. */
   stack?: string;
   /** For calls that name none; `LULLPLANE_CLUSTER` by default. */
   cluster?: string;
   aws?: AwsSettings;
+  /** Your own kinds, for their types. The stack's catalog names them without this. */
+  kinds?: readonly Own[];
 }
 
 export interface CommandOptions extends PollOptions {
@@ -48,34 +48,41 @@ export interface ListOptions<Name extends string> {
  * const { resource } = await lullplane.apply({ kind: 'ImageListPullJob', metadata: { name: 'web' }, spec: { images: ['nginx'] } });
  * await lullplane.wait(resource);
  */
-export class Lullplane {
+export class Lullplane<Own extends KindDefinition = never> {
   readonly stack: string;
   readonly outputs: StackOutputs;
   readonly cluster: string | undefined;
   readonly aws: AwsSettings;
+  readonly kinds: KnownKinds;
   readonly #sender: Sender;
   readonly #reader: Reader;
 
-  static async connect({
+  static async connect<Own extends KindDefinition = never>({
     stack = process.env.LULLPLANE_STACK,
     cluster = process.env.LULLPLANE_CLUSTER,
     aws = {},
-  }: ClientOptions = {}): Promise<Lullplane> {
+    kinds,
+  }: ClientOptions<Own> = {}): Promise<Lullplane<Own>> {
     if (!stack)
       throw new LullplaneError(
         'no stack is named: pass --stack or set LULLPLANE_STACK. For a sandbox, run: eval "$(lullplane sandbox env)"',
       );
-    return new Lullplane(await findStack(stack, aws), { stack, cluster, aws });
+    const outputs = await findStack(stack, aws);
+    return new Lullplane(outputs, { stack, cluster, aws, kinds, catalog: await readCatalog(tableOf(outputs, aws)) });
   }
 
-  /** For callers that know the stack's outputs, and need not ask CloudFormation. */
-  constructor(outputs: StackOutputs, { stack = '', cluster, aws = {} }: ClientOptions = {}) {
+  /** For callers that know the stack's outputs, and need not ask CloudFormation. It knows only the kinds that it is given. */
+  constructor(
+    outputs: StackOutputs,
+    { stack = '', cluster, aws = {}, kinds, catalog }: ClientOptions<Own> & { catalog?: KindSummary[] } = {},
+  ) {
     this.stack = stack;
     this.outputs = outputs;
     this.cluster = cluster;
     this.aws = aws;
-    this.#sender = new Sender(outputs, kinds, aws);
-    this.#reader = new Reader(new Table(outputs.TableName, { ...awsDefaults, ...aws }));
+    this.kinds = new KnownKinds(kinds, catalog);
+    this.#sender = new Sender(outputs, this.kinds, aws);
+    this.#reader = new Reader(tableOf(outputs, aws), this.kinds);
   }
 
   /** Queues commands, in batches, without waiting for their outcomes. */
@@ -113,17 +120,21 @@ export class Lullplane {
   }
 
   /** Creates or replaces a resource. Like every single command, it throws `CommandRejected`. */
-  async apply<Name extends KindName>(
-    manifest: ManifestInput<Name> & { kind: Name },
+  async apply<Name extends KindName<Own>>(
+    manifest: ManifestInput<Name, Own> & { kind: Name },
     options: CommandOptions & { cluster?: string } = {},
   ): Promise<Outcome & { resource: ResourceRef & { kind: Name } }> {
     const outcome = await this.#run({ action: 'apply', cluster: options.cluster, manifest }, options);
     return outcome as Outcome & { resource: ResourceRef & { kind: Name } };
   }
 
-  /** Applies a JSON merge patch to the manifest. */
-  async patch(target: Target, patch: Record<string, unknown>, options: CommandOptions = {}): Promise<Outcome> {
-    return this.#run({ action: 'patch', ...this.resolve(target), patch }, options);
+  /** Applies a JSON merge patch to the manifest. With `strategic`, named items of lists merge one by one. */
+  async patch(
+    target: Target,
+    patch: Record<string, unknown>,
+    options: CommandOptions & { strategic?: boolean } = {},
+  ): Promise<Outcome> {
+    return this.#run({ action: 'patch', ...this.resolve(target), patch, strategic: options.strategic }, options);
   }
 
   async delete(target: Target, options: CommandOptions & { orphan?: boolean } = {}): Promise<Outcome> {
@@ -132,6 +143,25 @@ export class Lullplane {
 
   async reconcile(target: Target, options: CommandOptions = {}): Promise<Outcome> {
     return this.#run({ action: 'reconcile', ...this.resolve(target) }, options);
+  }
+
+  /** Its steps go on looking, and change nothing until `resume`. */
+  async pause(target: Target, options: CommandOptions = {}): Promise<Outcome> {
+    return this.#run({ action: 'pause', ...this.resolve(target) }, options);
+  }
+
+  async resume(target: Target, options: CommandOptions = {}): Promise<Outcome> {
+    return this.#run({ action: 'resume', ...this.resolve(target) }, options);
+  }
+
+  /** Sends one of a kind's own commands, such as a Schedule's `run`. */
+  async request(
+    target: Target,
+    request: string,
+    input: Record<string, unknown> = {},
+    options: CommandOptions = {},
+  ): Promise<Outcome> {
+    return this.#run({ action: 'request', ...this.resolve(target), request, input }, options);
   }
 
   async retry(target: Target, options: CommandOptions & { confirm?: string } = {}): Promise<Outcome> {
@@ -164,7 +194,7 @@ export class Lullplane {
   /** Checks a cluster's reachability, permissions and way to pods, from where the functions run. */
   async diagnose(cluster: string, options: PollOptions = {}): Promise<Finding[]> {
     return DiagnoseAnswer.parse(
-      (await this.#run({ action: 'diagnose', kind: 'Cluster', name: cluster }, options)).answer,
+      (await this.#run({ action: 'diagnose', kind: CLUSTER_KIND, name: cluster }, options)).answer,
     ).findings;
   }
 
@@ -173,8 +203,8 @@ export class Lullplane {
     return outcome && this.#reader.withAnswer(outcome);
   }
 
-  async get<Name extends string>(target: Target<Name>): Promise<ResourceOfKind<Name> | undefined> {
-    return (await this.#reader.resources([keyOf(this.resolve(target))]))[0] as ResourceOfKind<Name> | undefined;
+  async get<Name extends string>(target: Target<Name>): Promise<ResourceOfKind<Name, Own> | undefined> {
+    return (await this.#reader.resources([keyOf(this.resolve(target))]))[0] as ResourceOfKind<Name, Own> | undefined;
   }
 
   /** A resource created a moment ago may be missing; those listed are current. */
@@ -183,16 +213,30 @@ export class Lullplane {
     cluster,
     namespace,
     selector = {},
-  }: ListOptions<Name> = {}): Promise<ResourceOfKind<Name>[]> {
-    const kind = kindName === undefined ? undefined : this.#kindNamed(kindName).kind;
-    const scope = cluster ?? (kind === 'Cluster' ? '*' : this.cluster);
+  }: ListOptions<Name> = {}): Promise<ResourceOfKind<Name, Own>[]> {
+    const kind = kindName === undefined ? undefined : this.kinds.named(kindName).kind;
+    const scope = cluster ?? (isCluster({ kind }) ? '*' : this.cluster);
     const found = await this.#reader.list({ cluster: scope === '*' ? undefined : scope, kind, namespace });
-    return found.filter(({ metadata }) => matchesSelector(selector, metadata.labels)) as ResourceOfKind<Name>[];
+    return found.filter(({ metadata }) => matchesSelector(selector, metadata.labels)) as ResourceOfKind<Name, Own>[];
   }
 
   /** Transitions, oldest first. They outlive the resource, and follow its status by a moment. */
   async history(target: Target): Promise<Transition[]> {
     return this.#reader.history(this.resolve(target));
+  }
+
+  /** The last few transitions of this incarnation, oldest first, at the cost of those alone. */
+  async latestHistory(resource: Resource, count: number): Promise<Transition[]> {
+    return this.#reader.latestHistory(refOfResource(resource), resource.metadata.uid, count);
+  }
+
+  /** A kind's JSON Schemas, as the stack has them. */
+  async schemas(kindName: string): Promise<KindSchemas> {
+    const { kind } = this.kinds.named(kindName);
+    const schemas = await this.#reader.schemas(kind);
+    if (!schemas)
+      throw new LullplaneError(`the stack's catalog has no ${kind}; deploy with that kind, or upgrade the stack first`);
+    return schemas;
   }
 
   /** The bulky facts that a resource keeps outside its status, by name. */
@@ -209,8 +253,8 @@ export class Lullplane {
   async wait<Name extends string>(
     target: Target<Name>,
     options: WaitOptions = {},
-  ): Promise<ResourceOfKind<Name> | undefined> {
-    return (await waitForGoal(this.#reader, this.resolve(target), options)) as ResourceOfKind<Name> | undefined;
+  ): Promise<ResourceOfKind<Name, Own> | undefined> {
+    return (await waitForGoal(this.#reader, this.resolve(target), options)) as ResourceOfKind<Name, Own> | undefined;
   }
 
   async waitForDeletion(target: Target, options: Omit<WaitOptions, 'for'> = {}): Promise<void> {
@@ -219,19 +263,10 @@ export class Lullplane {
 
   /** Fills in a target's defaults. */
   resolve({ kind: kindName, name, namespace = 'default', cluster = this.cluster }: Target): ResourceRef {
-    const { kind, scope } = this.#kindNamed(kindName);
-    if (kind === 'Cluster') return { cluster: name, kind, name };
+    const { kind, scope } = this.kinds.named(kindName);
+    if (isCluster({ kind })) return { cluster: name, kind, name };
     if (!cluster) throw new LullplaneError('no cluster is named: pass --cluster or set LULLPLANE_CLUSTER');
     return { cluster, kind, ...(scope !== 'cluster' && { namespace }), name };
-  }
-
-  /** A stack may run a kind that this release does not know. Any other name would read as "no such resource". */
-  #kindNamed(name: string): Pick<KindDefinition, 'kind' | 'scope'> {
-    const known = findKind(kinds, name);
-    if (known) return known;
-    const deployed = this.outputs.Kinds.split(',');
-    if (deployed.includes(name)) return { kind: name, scope: 'namespace' };
-    throw new LullplaneError(unknownName('kind', name, deployed));
   }
 
   async #run(command: CommandDraft, options: CommandOptions): Promise<Outcome> {

@@ -7,15 +7,13 @@ import {
 } from '@aws-sdk/client-sqs';
 import { checkCommand, type Command } from '../api/command.ts';
 import { openEnvelope } from '../api/envelope.ts';
-import { patched } from '../api/merge-patch.ts';
 import { formatProblem, type Problem } from '../api/problems.ts';
-import type { ResourceRef } from '../api/resource.ts';
+import { CLUSTER_KIND, type ResourceRef } from '../api/resource.ts';
 import { timestamp } from '../api/values.ts';
 import { sqsDefaults } from '../cloud/aws.ts';
 import { accessProblems, admissionProblems, privateId } from '../cluster/access.ts';
-import { kinds } from '../kinds/index.ts';
-import { clusterView } from '../kit/kind.ts';
-import { checkManifest } from '../kit/manifest.ts';
+import { clusterView, type KindDefinition } from '../kit/kind.ts';
+import { patchManifest } from '../kit/manifest.ts';
 import { checkRequest } from '../kit/request.ts';
 import type { Lullplane } from './client.ts';
 
@@ -84,7 +82,10 @@ async function redrive(
   if (!command || !resource)
     return force && isNamed
       ? ['dropped', 'it cannot be read, and you forced it']
-      : ['held', "this release cannot read it; use the stack's own release, or name it with --force to drop it"];
+      : [
+          'held',
+          "this release cannot read it; use the stack's own release and config, or name it with --force to drop it",
+        ];
 
   const id = command.id.slice(0, 256 - REDRIVEN.length) + REDRIVEN;
   const [first, aside, redriven] = await Promise.all(
@@ -106,6 +107,17 @@ async function redrive(
   const isPassed = last !== undefined && last.time > sentAt && !resent.has(last.id);
   if (isPassed && !force) return ['held', `the newer command ${last.id} has passed it; --force sends it anyway`];
 
+  // Its sender's rights would be replaced by the caller's, for every command that it goes on to send.
+  if (
+    client.kinds.codeOf(resource.kind)?.sendsCommands &&
+    (command.action === 'apply' || command.action === 'patch') &&
+    !(force && isNamed)
+  )
+    return [
+      'held',
+      `a ${resource.kind} acts as whoever last changed it; ask ${letter.sender} to send it again, or name it with --force to make it yours`,
+    ];
+
   const refusals = queue === 'commands' ? await problemsForSender(client, command, resource, letter.sender) : [];
   if (refusals.length > 0 && !(force && isNamed))
     return ['held', `its sender may not send it: ${refusals.map(formatProblem).join('; ')}`];
@@ -126,14 +138,15 @@ async function problemsForSender(
   ref: ResourceRef,
   sender: string,
 ): Promise<Problem[]> {
-  const [cluster, current] = await Promise.all([client.get({ kind: 'Cluster', name: ref.cluster }), client.get(ref)]);
-  const request = checkRequest(kinds, command, false).value;
+  const [cluster, current] = await Promise.all([
+    client.get({ kind: CLUSTER_KIND, name: ref.cluster }),
+    client.get(ref),
+  ]);
+  const request = checkRequest(client.kinds.code, command, false).value;
   if (!cluster || !request) return [];
   const view = clusterView(request.kind, ref.cluster, cluster.spec);
   const edited =
-    command.action === 'patch' && current
-      ? checkManifest(request.kind, patched(current, command.patch) as Record<string, unknown>).value
-      : undefined;
+    command.action === 'patch' && current ? patchManifest(request.kind, current, command).value : undefined;
   const manifests = [current, request.manifest ?? edited].filter((manifest) => manifest !== undefined);
   return [
     ...accessProblems(view, sender, ref),
@@ -142,7 +155,7 @@ async function problemsForSender(
 }
 
 async function visitLetters(
-  { aws, outputs }: Lullplane,
+  { aws, outputs, kinds }: Lullplane,
   visit: (letter: DeadLetter) => Promise<'keep' | 'delete'>,
 ): Promise<void> {
   const sqs = new SQSClient({ ...sqsDefaults, ...aws });
@@ -165,7 +178,7 @@ async function visitLetters(
         seen += Messages.length;
         kept.push(...Messages);
         for (const message of Messages) {
-          if ((await visit(letterOf(queue as DeadLetter['queue'], message))) === 'keep') continue;
+          if ((await visit(letterOf(kinds.code, queue as DeadLetter['queue'], message))) === 'keep') continue;
           await sqs.send(new DeleteMessageCommand({ QueueUrl, ReceiptHandle: message.ReceiptHandle }));
           kept.splice(kept.indexOf(message), 1);
         }
@@ -177,7 +190,11 @@ async function visitLetters(
   }
 }
 
-function letterOf(queue: DeadLetter['queue'], { MessageId = '', Body = '', Attributes = {} }: Message): DeadLetter {
+function letterOf(
+  kinds: readonly KindDefinition[],
+  queue: DeadLetter['queue'],
+  { MessageId = '', Body = '', Attributes = {} }: Message,
+): DeadLetter {
   const command = queue === 'commands' || queue === 'admin' ? checkCommand(openEnvelope(Body).value).value : undefined;
   // Checked for the queue that it was sent to, or a redrive would let a tenant's Cluster command through.
   const request = command && checkRequest(kinds, command, queue === 'admin').value;

@@ -38,3 +38,7 @@ export class WaitFailed extends LullplaneError {
     this.resource = resource;
   }
 }
+
+export class UnknownKind extends LullplaneError {
+  override name = 'UnknownKind';
+}

@@ -1,5 +1,6 @@
 // The package's exports.
 export type { Change, FieldChange, Finding, KillPodAnswer, LogsAnswer, PreviewAnswer } from '../api/answers.ts';
+export type { KindSchemas, KindSummary } from '../api/catalog.ts';
 export type { CommandInput as Command } from '../api/command.ts';
 export { type Outcome, TRANSITION_FILTER, type Transition } from '../api/events.ts';
 export type { Problem } from '../api/problems.ts';
@@ -20,7 +21,7 @@ export {
   type RedriveOptions,
 } from './dead-letters.ts';
 export { FileError, readDocuments, type SourceDocument } from './documents.ts';
-export { CommandRejected, LullplaneError, SendFailed, WaitFailed } from './errors.ts';
+export { CommandRejected, LullplaneError, SendFailed, UnknownKind, WaitFailed } from './errors.ts';
 export { type BusEvent, parseBusEvent, parseStreamRecord } from './events.ts';
 export type { Sent } from './sender.ts';
 export type { AwsSettings } from './stack.ts';

@@ -1,12 +1,23 @@
 // How resources read, for the command line and the console alike.
+import type { Display } from '../api/catalog.ts';
 import type { Transition } from '../api/events.ts';
 import { conditionOf, isTrue, type ObservedResource, type Resource } from '../api/resource.ts';
-import { kinds } from '../kinds/index.ts';
+import { truncate } from '../api/values.ts';
+import { displayOf } from '../kit/display.ts';
 import type { KindDefinition, Section } from '../kit/kind.ts';
 
-/** Nothing for a corrupt resource, whose spec a kind's own functions could not read. */
-function definitionOf({ kind, apiVersion }: Resource): KindDefinition | undefined {
-  return apiVersion === '' ? undefined : kinds.find((candidate) => candidate.kind === kind);
+/** The kind's code with the resource as that code sees it; or else what its last step stored. */
+type Presenter = { kind: KindDefinition; whole: Resource } | { kind?: undefined; stored: string | undefined };
+
+/** Beside the resources, so that printing one shows none of this. */
+const presenters = new WeakMap<Resource, Presenter>();
+
+export const presentAs = (resource: Resource, presenter: Presenter): void => void presenters.set(resource, presenter);
+
+function displayFor(resource: Resource): Display {
+  const presenter = presenters.get(resource);
+  if (presenter?.kind) return displayOf(presenter.kind, presenter.whole);
+  return presenter?.stored === undefined ? { columns: [] } : (JSON.parse(presenter.stored) as Display);
 }
 
 export type Standing = 'stalled' | 'stale' | 'reconciling' | 'ready';
@@ -20,20 +31,29 @@ export function standingOf({ status, metadata }: ObservedResource): Standing {
 export const verdictOf = ({ status }: Resource): { reason: string; message: string } =>
   conditionOf(status, 'Ready') ?? { reason: '', message: '' };
 
-export const progressOf = (resource: Resource) => definitionOf(resource)?.progress?.(resource as never);
+export const progressOf = (resource: Resource): Display['progress'] => displayFor(resource).progress;
 
-export const columnsOf = (
-  resource: Resource,
-): { header: string; wide?: boolean; value: string | number | undefined }[] =>
-  definitionOf(resource)?.columns.map((column) => ({
-    ...column,
-    value: 'value' in column ? column.value(resource as never) : undefined,
-  })) ?? [];
+export const columnsOf = (resource: Resource): Display['columns'] => displayFor(resource).columns;
 
-export const sectionsOf = (resource: Resource, details: ReadonlyMap<string, unknown>): Section[] =>
-  definitionOf(resource)
-    ?.describe?.(resource as never, details)
-    .filter(({ rows }) => rows.length > 0) ?? [];
+/** Whether `sectionsOf` has any use for the resource's details. */
+export const hasSections = (resource: Resource): boolean => presenters.get(resource)?.kind?.describe !== undefined;
+
+export function sectionsOf(resource: Resource, details: ReadonlyMap<string, unknown>): Section[] {
+  const presenter = presenters.get(resource);
+  if (!presenter) return [];
+  const sections = presenter.kind ? (presenter.kind.describe?.(presenter.whole, details) ?? []) : [];
+  const {
+    observedGeneration: _at,
+    phase: _phase,
+    phaseGeneration: _of,
+    conditions: _conditions,
+    ...own
+  } = resource.status;
+  const fields = Object.entries(own).map(([name, value]) => [name, truncate(JSON.stringify(value), 200)]);
+  return (hasSections(resource) ? sections : [{ title: 'Status', headers: ['FIELD', 'VALUE'], rows: fields }]).filter(
+    ({ rows }) => rows.length > 0,
+  );
+}
 
 export function age(time: string | undefined, now = Date.now()): string {
   if (time === undefined) return '';

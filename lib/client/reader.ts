@@ -1,7 +1,9 @@
+import type { KindSchemas, KindSummary } from '../api/catalog.ts';
 import type { Outcome, Transition } from '../api/events.ts';
 import {
   type CommonStatus,
   type Freshness,
+  isCluster,
   keyOf,
   type ObservedResource,
   refOf,
@@ -9,8 +11,17 @@ import {
   type ResourceRef,
 } from '../api/resource.ts';
 import { groupBy, timestamp } from '../api/values.ts';
-import { CorruptItem, decodeResource, expiredResourceOf, lastCommandOf, salvageResource } from '../store/decode.ts';
 import {
+  CorruptItem,
+  type Decodable,
+  decodeResource,
+  expiredResourceOf,
+  lastCommandOf,
+  salvageResource,
+  splitStatus,
+} from '../store/decode.ts';
+import {
+  type CatalogItem,
   CLUSTERS_LIST_KEY,
   isLive,
   type ItemKey,
@@ -22,6 +33,8 @@ import {
 } from '../store/items.ts';
 import type { Table } from '../store/table.ts';
 import { LullplaneError } from './errors.ts';
+import type { KnownKinds } from './known-kinds.ts';
+import { presentAs } from './presentation.ts';
 
 export interface ListFilter {
   /** Every cluster when absent. */
@@ -33,9 +46,11 @@ export interface ListFilter {
 /** Everything that the SDK reads from the table. */
 export class Reader {
   readonly #table: Table;
+  readonly #kinds: KnownKinds;
 
-  constructor(table: Table) {
+  constructor(table: Table, kinds: KnownKinds) {
     this.#table = table;
+    this.#kinds = kinds;
   }
 
   async outcomes(ids: string[]): Promise<(Outcome | undefined)[]> {
@@ -52,7 +67,10 @@ export class Reader {
 
   /** What is remembered of a resource that has run and expired. */
   async expired(ref: ResourceRef): Promise<Resource | undefined> {
-    return expiredResourceOf(await this.#table.get<ResourceItem>(itemKeys.resource(keyOf(ref))));
+    return expiredResourceOf(
+      await this.#table.get<ResourceItem>(itemKeys.resource(keyOf(ref))),
+      this.#kinds.codeOf(ref.kind),
+    );
   }
 
   async resources(keys: string[]): Promise<ObservedResource[]> {
@@ -61,7 +79,7 @@ export class Reader {
     );
     return keys.flatMap((_, index) => {
       const item = items[2 * index] as ResourceItem | undefined;
-      return isLive(item) ? [observe(item, items[2 * index + 1] as ScheduleItem | undefined)] : [];
+      return isLive(item) ? [observe(this.#kinds, item, items[2 * index + 1] as ScheduleItem | undefined)] : [];
     });
   }
 
@@ -81,7 +99,7 @@ export class Reader {
   async #indexedKeys({ cluster, kind, namespace }: ListFilter): Promise<string[]> {
     // A Cluster that was orphaned and registered again stands there twice.
     const clusterKeys = [...new Set(await this.#table.listKeys(CLUSTERS_LIST_KEY, cluster && `${cluster}/`))];
-    if (kind === 'Cluster') return clusterKeys;
+    if (isCluster({ kind })) return clusterKeys;
     const clusters = cluster ? [cluster] : clusterKeys.map((key) => refOf(key).cluster);
     const prefix = (name: string) => (kind ? `${name}/${kind}/${namespace ? `${namespace}/` : ''}` : '');
     const keys = (await Promise.all(clusters.map((name) => this.#table.listKeys(name, prefix(name))))).flat();
@@ -99,6 +117,23 @@ export class Reader {
     const span = (transitions: Transition[]) =>
       `${transitions[0]?.time} ${transitions.at(-1)?.to === 'Deleted' ? transitions.at(-1)?.time : 'alive'}`;
     return [...incarnations.values()].toSorted((a, b) => (span(a) < span(b) ? -1 : 1)).flat();
+  }
+
+  /** The last few of one incarnation, oldest first. */
+  async latestHistory(ref: ResourceRef, uid: string, count: number): Promise<Transition[]> {
+    const latest: Transition[] = [];
+    const values = { pk: keyOf(ref), sk: `history#${uid}#` };
+    const items = this.#table.query<ValueItem>('#pk = :pk AND begins_with(#sk, :sk)', values, {
+      backwards: true,
+      pageSize: count,
+    });
+    for await (const { value } of items) if (latest.unshift(JSON.parse(value) as Transition) === count) break;
+    return latest;
+  }
+
+  async schemas(kind: string): Promise<KindSchemas | undefined> {
+    const item = await this.#table.get<CatalogItem>(itemKeys.schemas(kind));
+    return item && (JSON.parse(item.value) as KindSchemas);
   }
 
   /** The last apply, patch, delete or retry of a resource, even a deleted one. */
@@ -122,25 +157,39 @@ export class Reader {
   }
 }
 
+/** Nothing if the stack has none, or if it may not be read. */
+export async function readCatalog(table: Table): Promise<KindSummary[] | undefined> {
+  const item = await unlessDenied(table.get<CatalogItem>(itemKeys.catalog()));
+  return item && (JSON.parse(item.value) as KindSummary[]);
+}
+
 const unlessDenied = <T>(read: Promise<T>): Promise<T | undefined> =>
   read.catch((error: unknown) => {
     if (error instanceof Error && error.name === 'AccessDeniedException') return undefined;
     throw error;
   });
 
-function observe(item: ResourceItem, schedule: ScheduleItem | undefined): ObservedResource {
+function observe(kinds: KnownKinds, item: ResourceItem, schedule: ScheduleItem | undefined): ObservedResource {
   const { reconciledAt, dueAt, overdueSince = dueAt, fault } = schedule ?? {};
   const freshness: Freshness = {
+    sequence: item.sequence ?? 0,
     ...(reconciledAt && { lastReconcileTime: timestamp(reconciledAt) }),
     ...(dueAt && { nextReconcileTime: timestamp(dueAt) }),
     stale:
       Date.now() - (schedule ? (overdueSince ?? Infinity) : Date.parse(item.createdAt)) > STALE_AFTER_SECONDS * 1000,
   };
-  const resource = decodeOrExplain(item, fault);
-  return { ...resource, metadata: { ...resource.metadata, ...freshness } };
+  const { kind } = refOf(item.pk);
+  const code = kinds.codeOf(kind);
+  const whole = decodeOrExplain(item, code, fault);
+  const bookkeeping = kinds.find(kind)?.bookkeeping ?? [];
+  const [status] = splitStatus(whole.status, bookkeeping);
+  const resource = { ...whole, status, metadata: { ...whole.metadata, ...freshness } };
+  // A kind's own functions could not read the spec of a corrupt resource.
+  if (whole.apiVersion !== '') presentAs(resource, code ? { kind: code, whole } : { stored: item.display });
+  return resource;
 }
 
-function decodeOrExplain(item: ResourceItem, fault: string | undefined): Resource {
+function decodeOrExplain(item: ResourceItem, kind: Decodable | undefined, fault: string | undefined): Resource {
   const explain = (message: string): Resource => {
     const why = {
       reason: 'CorruptItem',
@@ -154,7 +203,7 @@ function decodeOrExplain(item: ResourceItem, fault: string | undefined): Resourc
     return salvageResource(item, { observedGeneration: item.generation, phase: 'Unknown', conditions });
   };
   try {
-    return fault ? explain(fault) : decodeResource(item);
+    return fault ? explain(fault) : decodeResource(item, kind);
   } catch (error) {
     if (error instanceof CorruptItem) return explain(error.message);
     throw error;

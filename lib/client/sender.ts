@@ -3,12 +3,12 @@ import pRetry from 'p-retry';
 import type { CommandInput } from '../api/command.ts';
 import { openEnvelope } from '../api/envelope.ts';
 import { hashOf } from '../api/hash.ts';
-import { keyOf } from '../api/resource.ts';
+import { isCluster, keyOf } from '../api/resource.ts';
 import type { StackOutputs } from '../api/stack.ts';
 import { isRecord, messageOf } from '../api/values.ts';
 import { messageBody, sqsDefaults } from '../cloud/aws.ts';
-import { findKind, type KindDefinition } from '../kit/kind.ts';
 import { SendFailed } from './errors.ts';
+import type { KnownKinds } from './known-kinds.ts';
 import type { AwsSettings } from './stack.ts';
 
 export interface Sent {
@@ -33,9 +33,9 @@ const MAX_GROUP_LENGTH = 128;
 export class Sender {
   readonly #sqs: SQSClient;
   readonly #outputs: StackOutputs;
-  readonly #kinds: readonly KindDefinition[];
+  readonly #kinds: KnownKinds;
 
-  constructor(outputs: StackOutputs, kinds: readonly KindDefinition[], aws: AwsSettings) {
+  constructor(outputs: StackOutputs, kinds: KnownKinds, aws: AwsSettings) {
     this.#sqs = new SQSClient({ ...sqsDefaults, ...aws });
     this.#outputs = outputs;
     this.#kinds = kinds;
@@ -78,24 +78,24 @@ export class Sender {
   }
 
   #entry(command: CommandInput, index: number): Entry {
-    const manifest = command.action === 'apply' ? command.manifest : { kind: command.kind, metadata: command };
+    const manifest = 'manifest' in command ? command.manifest : { kind: command.kind, metadata: command };
     const {
       name,
       generateName,
       namespace = 'default',
     }: Record<string, unknown> = isRecord(manifest.metadata) ? manifest.metadata : {};
     const kind = String(manifest.kind);
-    const isAdmin = findKind(this.#kinds, kind)?.scope === 'cluster';
+    const { adminOnly, scope } = this.#kinds.find(kind) ?? {};
     const key = keyOf({
-      cluster: String(kind === 'Cluster' ? name : command.cluster),
+      cluster: String(isCluster({ kind }) ? name : command.cluster),
       kind,
-      namespace: isAdmin ? undefined : String(namespace),
+      namespace: scope === 'cluster' ? undefined : String(namespace),
       name: String(name ?? generateName),
     });
     return {
       index,
       id: command.id,
-      queueUrl: isAdmin ? this.#outputs.AdminQueueUrl : this.#outputs.CommandQueueUrl,
+      queueUrl: adminOnly ? this.#outputs.AdminQueueUrl : this.#outputs.CommandQueueUrl,
       group: key.length <= MAX_GROUP_LENGTH && /^[!-~]+$/.test(key) ? key : hashOf(key, 64),
       body: messageBody(command),
     };

@@ -1,6 +1,7 @@
 import type { StackOutputs } from '../api/stack.ts';
 import { messageOf } from '../api/values.ts';
-import type { AwsCredentials } from '../cloud/aws.ts';
+import { type AwsCredentials, awsDefaults } from '../cloud/aws.ts';
+import { Table } from '../store/table.ts';
 import { LullplaneError } from './errors.ts';
 
 /** Passed to every AWS client; the SDK's usual settings apply to whatever is left out. */
@@ -27,3 +28,6 @@ export async function findStack(stack: string, aws: AwsSettings): Promise<StackO
     throw new LullplaneError(`"${stack}" is not a Lullplane stack, or is still being created`);
   return outputs as StackOutputs;
 }
+
+export const tableOf = ({ TableName }: StackOutputs, aws: AwsSettings): Table =>
+  new Table(TableName, { ...awsDefaults, ...aws });

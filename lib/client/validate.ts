@@ -1,11 +1,12 @@
 import type { Checked } from '../api/problems.ts';
 import type { Manifest } from '../api/resource.ts';
 import { isRecord } from '../api/values.ts';
-import { kinds } from '../kinds/index.ts';
+import { kinds as builtInKinds } from '../kinds/index.ts';
+import type { KindDefinition } from '../kit/kind.ts';
 import { checkKind, checkManifest } from '../kit/manifest.ts';
 
 /** Checks a manifest offline, as intake would without a Cluster's rules, and fills in its defaults. */
-export function validateManifest(input: unknown): Checked<Manifest> {
+export function validateManifest(input: unknown, kinds: readonly KindDefinition[] = builtInKinds): Checked<Manifest> {
   if (!isRecord(input))
     return { problems: [{ path: '', message: 'a manifest must be a map with kind, metadata and spec' }] };
   const kind = checkKind(kinds, input.kind);

@@ -65,7 +65,7 @@ function objections(kind: KindDefinition, manifest: Manifest, cluster: ClusterVi
   const reach = kind.reach?.(manifest, cluster) ?? {};
   const policy = podPolicyFor(cluster.spec, manifest);
   const ref = { kind: kind.kind, namespace: manifest.metadata.namespace };
-  const access = kind.scope === 'namespace' ? accessProblems(cluster, sender, ref, reach) : [];
+  const access = kind.checksAccess ? accessProblems(cluster, sender, ref, reach) : [];
   return [
     ...access.map((problem) => ({ ...problem, byDefault: cluster.spec.access === undefined })),
     ...(reach.pods ?? []).flatMap(({ path, value }) =>

@@ -1,6 +1,7 @@
 // The least RBAC for a set of kinds, derived from their declarations.
+import type { RbacRule } from '../api/catalog.ts';
 import { groupBy } from '../api/values.ts';
-import { core, type KindDefinition, type RbacRule, type StepDeclaration } from '../kit/kind.ts';
+import { core, type KindDefinition, type StepDeclaration } from '../kit/kind.ts';
 
 export interface Permission {
   apiGroup: string;

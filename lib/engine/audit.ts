@@ -51,7 +51,14 @@ export class Audit {
     await storeAnnounced(this.#lease, this.#encode([...this.#inherited, ...this.#recorded, ...this.#announced]));
   }
 
-  stored(statusRev: string): void {
+  /** For a write that has left these actions out. */
+  async carryOver(statusRev: string | undefined): Promise<void> {
+    this.#statusRev = statusRev;
+    const actions = [...this.#inherited, ...this.#recorded, ...this.#announced];
+    if (actions.length > 0) await storeAnnounced(this.#lease, this.#encode(actions));
+  }
+
+  stored(statusRev: string | undefined): void {
     this.#statusRev = statusRev;
     [this.#inherited, this.#announced, this.#recorded] = [[], [], []];
   }

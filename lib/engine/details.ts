@@ -1,14 +1,11 @@
 import { Stall } from '../api/errors.ts';
 import { canonicalJson } from '../api/hash.ts';
 import { limits, retentionDays } from '../api/limits.ts';
+import type { Details } from '../kit/services.ts';
 import { expiryAfter, FORMAT, itemKeys, type ValueItem } from '../store/items.ts';
 import { table } from './backend.ts';
 
-/**
- * A resource's bulky facts (per-node results, pod records), one expiring item each. Only the step that holds the
- * lease writes them, but not in the same write as the status.
- */
-export class Details {
+export class StoredDetails implements Details {
   readonly #key: string;
   readonly #uid: string;
 
@@ -22,7 +19,6 @@ export class Details {
     return item && (JSON.parse(item.value) as T);
   }
 
-  /** By full name. */
   async list<T>(prefix: string): Promise<Map<string, T>> {
     const stored = await this.#stored(prefix);
     return new Map([...stored].map(([name, item]) => [name, JSON.parse(item.value) as T]));
@@ -42,7 +38,6 @@ export class Details {
     );
   }
 
-  /** Makes the details under `prefix` equal `entries` (by full name), writing only what differs or expires soon. */
   async replace(prefix: string, entries: ReadonlyMap<string, unknown>): Promise<void> {
     const stored = await this.#stored(prefix);
     const renewBefore = expiryAfter(retentionDays.detail / 2);

@@ -1,11 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { keyOf, refOf, refOfResource, type Resource, type ResourceRef } from '../api/resource.ts';
 import type { KindDefinition } from '../kit/kind.ts';
+import type { Details, Locks, Taken } from '../kit/services.ts';
 import { CorruptItem, decodeResource } from '../store/decode.ts';
-import { expiryAfter, FORMAT, isLive, type ItemKey, itemKeys, type ResourceItem } from '../store/items.ts';
+import { expiryAfter, FORMAT, type ItemKey, itemKeys } from '../store/items.ts';
 import { table } from './backend.ts';
-import { Details } from './details.ts';
-import { wake } from './schedule.ts';
+import { StoredDetails } from './details.ts';
+import { incarnation } from './neighbours.ts';
 
 interface LockItem extends ItemKey {
   format: number;
@@ -18,17 +19,9 @@ interface LockItem extends ItemKey {
   ttl?: number;
 }
 
-export type Taken<T = undefined> = { held: true; value: T } | { held: false; holder: ResourceRef };
-
 const MAX_RACES = 5;
 
-async function incarnation(key: string, uid: string): Promise<ResourceItem | undefined> {
-  const item = await table().get<ResourceItem>(itemKeys.resource(key));
-  return isLive(item) && item.uid === uid ? item : undefined;
-}
-
-/** Named locks among the resources of one kind on one cluster. None is ever stuck: each is freed by what it is for. */
-export class Locks {
+export class StoredLocks implements Locks {
   readonly #kind: KindDefinition;
   readonly #resource: Resource;
   readonly #leaseUntil: number;
@@ -39,13 +32,11 @@ export class Locks {
     this.#leaseUntil = leaseUntil;
   }
 
-  /** Holds the lock across steps, until the resource is gone or its kind's `needsLock` turns false. */
   async hold(name: string): Promise<Taken> {
     const holder = await this.#take(name, {});
     return holder ? { held: false, holder } : { held: true, value: undefined };
   }
 
-  /** Holds the lock while `work` runs. After a crash or an error it ends with the lease, as requests may be in flight. */
   async during<T>(name: string, work: () => Promise<T>): Promise<Taken<T>> {
     const holder = await this.#take(name, { until: this.#leaseUntil, ttl: expiryAfter(1) });
     if (holder) return { held: false, holder };
@@ -54,24 +45,12 @@ export class Locks {
     return { held: true, value };
   }
 
-  /** Tidies up; the lock is free without it. */
   async release(name: string): Promise<void> {
     await table().delete(this.#keyOf(name), { when: '#uid = :uid', values: { uid: this.#resource.metadata.uid } });
   }
 
-  /** What the resources that take this lock leave for each other. It outlasts them. */
   notes(name: string): Details {
-    return new Details(this.#keyOf(name).pk, 'notes');
-  }
-
-  /** Whether that incarnation of another resource is still there. */
-  async exists(ref: ResourceRef, uid: string): Promise<boolean> {
-    return (await incarnation(keyOf(ref), uid)) !== undefined;
-  }
-
-  /** Has another resource of the kind read a note. */
-  wake(ref: ResourceRef): Promise<void> {
-    return wake(keyOf(ref));
+    return new StoredDetails(this.#keyOf(name).pk, 'notes');
   }
 
   /** Returns the other holder, if there is one. */
@@ -102,7 +81,7 @@ export class Locks {
     const holder = await incarnation(lock.holder, lock.uid);
     if (!holder) return false;
     try {
-      return this.#kind.needsLock?.(decodeResource(holder), name) ?? true;
+      return this.#kind.needsLock?.(decodeResource(holder, this.#kind), name) ?? true;
     } catch (error) {
       if (error instanceof CorruptItem) return true;
       throw error;

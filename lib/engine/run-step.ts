@@ -1,32 +1,34 @@
 import type { Logger } from '@aws-lambda-powertools/logger';
 import { ClusterUnreachable, Stall } from '../api/errors.ts';
 import { canonicalJson } from '../api/hash.ts';
-import { check, formatProblem } from '../api/problems.ts';
-import { clusterRef, conditionOf, isTrue, keyOf, refOf, type Resource } from '../api/resource.ts';
+import { clusterRef, type CommonStatus, conditionOf, isTrue, keyOf, refOf, type Resource } from '../api/resource.ts';
 import { timestamp } from '../api/values.ts';
 import { toleratedUses } from '../cluster/access.ts';
 import type { KindDefinition } from '../kit/kind.ts';
 import type { Report, Step } from '../kit/step.ts';
 import type { AppliedHashes, Objects } from '../kube/objects.ts';
 import {
+  authorOf,
   causeOf,
   CorruptItem,
   decodeAttribute,
   decodeResource,
   pendingStatus,
+  requestsOf,
   salvageResource,
 } from '../store/decode.ts';
-import { isLive, itemKeys, type ResourceItem, STALE_AFTER_SECONDS } from '../store/items.ts';
+import { isLive, itemKeys, type ResourceItem, STALE_AFTER_SECONDS, TROUBLE } from '../store/items.ts';
 import { Audit } from './audit.ts';
 import { table } from './backend.ts';
 import type { EngineAccess } from './context.ts';
+import { commandsOf } from './delegation.ts';
 import { failureOf } from './failure.ts';
 import { Fleet, keepListed } from './fleet.ts';
-import { Locks } from './locks.ts';
+import { StoredLocks } from './locks.ts';
 import { delist, enlist } from './members.ts';
 import { watchProgress } from './progress.ts';
 import { acquire, type Lease, type Release, release, type StepMessage, wake } from './schedule.ts';
-import { reportOf, withToleratedUses } from './status.ts';
+import { reportOf, withEngineConditions } from './status.ts';
 import { StatusWriter, Superseded } from './status-writer.ts';
 import { decodeCluster } from './stored-cluster.ts';
 import { Parked, surroundingsOf } from './surroundings.ts';
@@ -38,7 +40,7 @@ const LEASE_MARGIN_MS = 30_000;
 const RESERVE_MS = 8_000;
 const DEFAULT_RESYNC_SECONDS = 300;
 const CRASH_LIMIT = 5;
-const INTERRUPTIONS = new Set(['ClusterUnreachable', 'ClusterPaused', 'ApiServerFailing']);
+const INTERRUPTIONS = new Set(['ClusterUnreachable', 'ClusterPaused', 'Paused', 'ApiServerFailing']);
 
 interface Run {
   step: Step;
@@ -76,8 +78,7 @@ export async function runStep(
       if (error instanceof Superseded) return { step: step.name, afterSeconds: 0, listedUid: undefined };
       if (!(error instanceof CorruptItem)) throw error;
       log.error('the resource item is unreadable', { error });
-      count('StalledResources');
-      return { step: step.name, afterSeconds: DEFAULT_RESYNC_SECONDS, fault: error.message };
+      return { step: step.name, afterSeconds: DEFAULT_RESYNC_SECONDS, fault: error.message, trouble: TROUBLE.stalled };
     },
   );
   return release(lease, { listedUid: item.uid, ...next, announced: audit.unstored });
@@ -86,22 +87,27 @@ export async function runStep(
 async function reconcile(run: Run): Promise<Release> {
   const { step, item, audit } = run;
   if (item.orphan) {
-    if (step.kind.kind === 'Cluster') await keepListed(refOf(item.pk).cluster);
+    if (step.kind.registry) await keepListed(refOf(item.pk).cluster);
     return forget(
       run,
-      new StatusWriter(item, decodeLeniently(item), audit),
+      new StatusWriter(step.kind, item, decodeLeniently(item), audit),
       'Orphaned',
       'forgotten; its objects were left in place',
     );
   }
-  const resource = decodeWithDefaults(step.kind, item);
+  const resource = decodeResource(item, step.kind, { strict: true });
   const due = dueStepOr(step, resource);
   if (due !== step.name) return { step: due, afterSeconds: 0, failed: true };
 
-  const writer = new StatusWriter(item, resource, audit);
+  const writer = new StatusWriter(step.kind, item, resource, audit);
   const next = await attempt(run, resource, writer);
-  if (isTrue(writer.status, 'Stalled') && next.afterSeconds !== undefined) count('StalledResources');
-  return next;
+  return { trouble: troubleOf(writer.status, next), ...next };
+}
+
+/** A resource that is stalled and has nothing left to do has ended as someone wished, such as by a cancellation. */
+function troubleOf(status: CommonStatus, { afterSeconds }: Release): Release['trouble'] {
+  if (status.phase === 'Failed') return TROUBLE.failed;
+  return isTrue(status, 'Stalled') && afterSeconds !== undefined ? TROUBLE.stalled : 'none';
 }
 
 /** A `dueStep` that throws does so again in `attempt`, where that is reported. */
@@ -114,12 +120,11 @@ function dueStepOr({ kind, name }: Step, resource: Resource): string {
 }
 
 async function attempt(run: Run, resource: Resource, writer: StatusWriter): Promise<Release> {
-  const { step, lease, item, clusterItem, remainingMs, audit, log } = run;
+  const { step, kinds, lease, item, clusterItem, remainingMs, audit, log } = run;
   const { kind } = step;
   const clusterName = resource.metadata.cluster;
   // A Cluster's step is not held up by an outage: it reports it.
-  const wasInterrupted =
-    kind.kind !== 'Cluster' && INTERRUPTIONS.has(conditionOf(resource.status, 'Ready')?.reason ?? '');
+  const wasInterrupted = !kind.registry && INTERRUPTIONS.has(conditionOf(resource.status, 'Ready')?.reason ?? '');
   const wasStale = Date.now() - (lease.overdueSince ?? lease.dueAt ?? Infinity) > STALE_AFTER_SECONDS * 1000;
   const resumedAt = wasInterrupted || wasStale ? timestamp(Date.now()) : item.resumedAt;
   const resumedTime = resumedAt ? Date.parse(resumedAt) : 0;
@@ -130,6 +135,7 @@ async function attempt(run: Run, resource: Resource, writer: StatusWriter): Prom
     return { applied: applied === '{}' ? undefined : applied, resumedAt };
   };
   const nextStep = () => dueStepOr(step, { ...resource, status: writer.status });
+  const isPaused = item.paused === true;
   const ended = new AbortController();
 
   try {
@@ -146,16 +152,18 @@ async function attempt(run: Run, resource: Resource, writer: StatusWriter): Prom
     const signal = AbortSignal.any([AbortSignal.timeout(budgetMs()), ended.signal]);
     const { beforeWrite, ...surroundings } = surroundingsOf({
       kind,
+      kinds,
       resource,
-      sender: causeOf(item).sender,
+      sender: authorOf(item),
       cluster,
       hashes: appliedHashes(item),
       signal,
       log,
     });
     ({ objects } = surroundings);
+    let uses: string[] | undefined;
     const withPolicy = <R extends Report<KindDefinition>>(report: R) =>
-      withToleratedUses(report, toleratedUses(kind, resource, surroundings.cluster));
+      withEngineConditions(report, isPaused, (uses ??= toleratedUses(kind, resource, surroundings.cluster)));
 
     const result = await measured(step.name, item.pk, () =>
       step.run({
@@ -173,8 +181,11 @@ async function attempt(run: Run, resource: Resource, writer: StatusWriter): Prom
           await audit.announce({ reason, message });
         },
         count,
-        locks: new Locks(kind, resource, lease.leaseUntil),
-        ...({ fleet: new Fleet(cluster), kinds: run.kinds } satisfies EngineAccess),
+        locks: new StoredLocks(kind, resource, lease.leaseUntil),
+        requests: requestsOf(item),
+        commands: commandsOf(kind, kinds, item, beforeWrite),
+        kinds,
+        ...({ fleet: new Fleet(cluster) } satisfies EngineAccess),
       }),
     );
     if ('forget' in result) {
@@ -188,7 +199,7 @@ async function attempt(run: Run, resource: Resource, writer: StatusWriter): Prom
       throw result.error;
     }
     const { health, progress } =
-      result.next === 'done'
+      result.next === 'done' || isPaused
         ? { health: result.health }
         : await watchProgress(surroundings, result, lease.progress, resumedTime);
     await writer.write(withPolicy({ ...result, health }), extras());
@@ -204,7 +215,7 @@ async function attempt(run: Run, resource: Resource, writer: StatusWriter): Prom
     log[interrupted ? 'info' : 'warn']('step failed', { reason: health.reason, error });
     const stillHeldUp = INTERRUPTIONS.has(health.reason) && { resumedAt: item.resumedAt };
     await writer.write(
-      { ...(observed ?? reportOf(writer.status)), health },
+      { ...(observed ?? withEngineConditions(reportOf(writer.status), isPaused)), health },
       { ...extras(), ...stillHeldUp },
       { keepsPhase: !observed },
     );
@@ -226,24 +237,13 @@ async function forget(
 ): Promise<Release> {
   await delist(item);
   const hasSuccessor = await writer.forget(reason, message, { remember });
-  return hasSuccessor ? { step: step.name, afterSeconds: 0 } : { step: step.name, gone: true };
-}
-
-/** Parses the spec again, for the defaults of fields that a later release added. */
-function decodeWithDefaults(kind: KindDefinition, item: ResourceItem): Resource {
-  const resource = decodeResource(item);
-  const { value: spec, problems } = check(kind.spec, resource.spec, ['spec']);
-  if (problems)
-    throw new CorruptItem(
-      `the stored manifest of ${item.pk} is invalid: ${problems.slice(0, 2).map(formatProblem).join('; ')}`,
-    );
-  return { ...resource, spec };
+  return { step: step.name, trouble: 'none', ...(hasSuccessor ? { afterSeconds: 0 } : { gone: true }) };
 }
 
 /** Orphaning is the way out for a corrupt resource, so it must not need to read one. */
 function decodeLeniently(item: ResourceItem): Resource {
   try {
-    return decodeResource(item);
+    return decodeResource(item, undefined);
   } catch {
     return salvageResource(item, { ...pendingStatus(item.createdAt), phase: 'Unknown' });
   }

@@ -4,7 +4,15 @@ import * as z from 'zod';
 import { hashOf } from '../api/hash.ts';
 import { retentionDays } from '../api/limits.ts';
 import { refOf } from '../api/resource.ts';
-import { DUE_SHARDS, expiryAfter, FORMAT, itemKeys, type Progress, type ScheduleItem } from '../store/items.ts';
+import {
+  DUE_SHARDS,
+  expiryAfter,
+  FORMAT,
+  itemKeys,
+  type Progress,
+  type ScheduleItem,
+  type Trouble,
+} from '../store/items.ts';
 import { sendTo, table } from './backend.ts';
 
 /** Only a wake-up: the table is the truth. */
@@ -28,6 +36,8 @@ export interface Release {
   /** Stored only if the step has `reconciled`. */
   progress?: Progress;
   listedUid?: string;
+  /** Left as it is when absent. */
+  trouble?: Trouble | 'none';
 }
 
 /** SQS delays no longer; the sweep sends what is due later. */
@@ -77,7 +87,7 @@ export async function storeAnnounced(lease: Lease, announced: string): Promise<v
 
 export async function release(
   lease: Lease,
-  { step, afterSeconds, reconciled, failed, gone, fault, announced, progress, listedUid }: Release,
+  { step, afterSeconds, reconciled, failed, gone, fault, announced, progress, listedUid, trouble }: Release,
 ): Promise<void> {
   const now = Date.now();
   const burst = afterSeconds === 0 ? (lease.burst ?? 0) + 1 : 0;
@@ -98,6 +108,7 @@ export async function release(
         ...(reconciled && { reconciledAt: now, progress }),
         listedUid,
         fault,
+        ...((trouble ?? gone) && { listKey: trouble === 'none' ? undefined : trouble }),
         ttl: undefined,
         ...more,
       },

@@ -4,24 +4,34 @@ import type { Transition } from '../api/events.ts';
 import { canonicalJson } from '../api/hash.ts';
 import { limits, retentionDays } from '../api/limits.ts';
 import { type CommonStatus, refOfResource, type Resource } from '../api/resource.ts';
-import { jsonBytes, timestamp } from '../api/values.ts';
+import { chunks, jsonBytes, timestamp } from '../api/values.ts';
+import { displayOf } from '../kit/display.ts';
 import type { KindDefinition } from '../kit/kind.ts';
 import type { Report } from '../kit/step.ts';
-import { causeOf, decodeAttribute } from '../store/decode.ts';
-import { expiryAfter, type NextIncarnation, type ResourceItem } from '../store/items.ts';
+import { causeOf, nextIncarnationOf, splitStatus } from '../store/decode.ts';
+import { expiryAfter, FORMAT, type ResourceItem } from '../store/items.ts';
 import type { Audit } from './audit.ts';
 import { table } from './backend.ts';
+import { changeDraft, unannouncedChanges } from './changes.ts';
 import { actionDrafts, fitDrafts, statusFrom, type TransitionDraft, transitionsBetween } from './status.ts';
-import { count } from './telemetry.ts';
+import { logger } from './telemetry.ts';
 
 /** The resource item changed under a step. The step ends, and runs again at once. */
 export class Superseded extends Error {
   override name = 'Superseded';
 }
 
+const CHANGES_PER_WRITE = 4;
+
 /** What a new incarnation does not inherit. */
 export const BLANK_INCARNATION = {
   status: undefined,
+  bookkeeping: undefined,
+  display: undefined,
+  announcedChange: undefined,
+  paused: undefined,
+  requests: undefined,
+  handled: undefined,
   statusRev: undefined,
   sequence: undefined,
   applied: undefined,
@@ -40,8 +50,10 @@ export class StatusWriter {
   #status: CommonStatus;
   readonly #audit: Audit;
   readonly #resource: Resource;
+  readonly #kind: KindDefinition;
 
-  constructor(item: ResourceItem, resource: Resource, audit: Audit) {
+  constructor(kind: KindDefinition, item: ResourceItem, resource: Resource, audit: Audit) {
+    this.#kind = kind;
     this.#item = item;
     this.#audit = audit;
     this.#resource = resource;
@@ -61,27 +73,32 @@ export class StatusWriter {
   ): Promise<void> {
     const { generation } = this.#item;
     const phaseAsOf = keepsPhase ? (this.#status.phaseGeneration ?? this.#status.observedGeneration) : generation;
-    const status = canonicalJson({
+    const whole = canonicalJson({
       ...statusFrom(report, this.#status, generation, timestamp(Date.now())),
       phaseGeneration: phaseAsOf === generation ? undefined : phaseAsOf,
     });
-    if (Buffer.byteLength(status) > limits.statusBytes)
+    if (Buffer.byteLength(whole) > limits.statusBytes)
       throw new Stall('StatusTooLarge', `the status is over ${limits.statusBytes} bytes`);
-    const { applied, resumedAt } = this.#item;
+    const after = JSON.parse(whole) as CommonStatus;
+    const [shown, hidden] = splitStatus(after, this.#kind.bookkeeping);
+    const changes = {
+      status: canonicalJson(shown),
+      bookkeeping: Object.keys(hidden).length > 0 ? canonicalJson(hidden) : undefined,
+      display: this.#displayOf(after),
+      handled: report.handled ?? this.#item.handled,
+      ...extras,
+    } satisfies Partial<ResourceItem>;
     const isSame =
-      status === this.#item.status &&
-      extras.applied === applied &&
-      extras.resumedAt === resumedAt &&
+      Object.entries(changes).every(([name, value]) => value === this.#item[name as keyof ResourceItem]) &&
       this.#audit.actions.length === 0;
     if (isSame && !intent) return;
 
-    const after = JSON.parse(status) as CommonStatus;
-    await this.#commit(
-      { status, ...extras },
-      transitionsBetween(this.#status, after, this.#audit.actions, report.result),
-      intent,
-    );
-    if (after.phase === 'Failed' && this.#status.phase !== 'Failed') count('FailedResources');
+    const drafts = transitionsBetween(this.#status, after, this.#audit.actions, report.result);
+    const announcements = await this.#announceChanges(drafts.length > 0);
+    // An earlier release would act without the bookkeeping, so the format must stop it.
+    const format = changes.bookkeeping !== undefined && { format: FORMAT };
+    await this.#commit({ ...changes, ...format, announcedChange: generation }, [...announcements, ...drafts], intent);
+    this.#audit.stored(this.#item.statusRev);
     this.#status = after;
   }
 
@@ -91,22 +108,61 @@ export class StatusWriter {
    */
   async forget(reason: string, message: string, { remember = false } = {}): Promise<boolean> {
     // An orphaned Cluster's resources live on, and so must what it knows for them.
-    const lasts = remember || (this.#item.orphan && this.#resource.kind === 'Cluster');
+    const lasts = remember || (this.#item.orphan && this.#kind.registry);
     const remains = {
       ...(remember && { expired: JSON.stringify({ ...this.#resource, status: this.#status }) }),
       ...(!lasts && { ttl: expiryAfter(retentionDays.tombstone) }),
     };
-    const next = this.#item.next === undefined ? undefined : decodeAttribute<NextIncarnation>(this.#item, 'next');
+    const next = nextIncarnationOf(this.#item, this.#kind);
     const successor = next
-      ? { uid: next.uid, manifest: JSON.stringify(next.manifest), generation: 1, createdAt: timestamp(Date.now()) }
+      ? {
+          uid: next.uid,
+          manifest: JSON.stringify(next.manifest),
+          author: next.author,
+          generation: 1,
+          createdAt: timestamp(Date.now()),
+        }
       : { manifest: undefined, listKey: undefined, ...remains };
     const from = this.#status.phase;
     const drafts = [
+      ...(await this.#announceChanges(true)),
       ...actionDrafts(this.#audit.actions, from),
       { type: 'Phase' as const, from, to: 'Deleted', reason, message },
     ];
     await this.#commit({ ...BLANK_INCARNATION, ...successor, specRev: randomUUID() }, drafts, true);
+    this.#audit.stored(this.#item.statusRev);
     return next !== undefined;
+  }
+
+  /**
+   * A transition for each change since the last status. Those that might not fit beside it are stored first.
+   * Other transitions name the last command, so if there are some, only a changed manifest needs one of its own.
+   */
+  async #announceChanges(hasOthers: boolean): Promise<TransitionDraft[]> {
+    const { phase, observedGeneration } = this.#status;
+    const outcomes = (await unannouncedChanges(this.#item, observedGeneration)).filter(
+      ({ id, fields }) => !hasOthers || fields !== undefined || id !== causeOf(this.#item).id,
+    );
+    const batches = chunks(
+      outcomes.map((outcome) => changeDraft(outcome, phase)),
+      CHANGES_PER_WRITE,
+    );
+    for (const batch of batches.slice(0, -1)) {
+      await this.#commit({ announcedChange: batch.at(-1)?.generation }, batch, false);
+      await this.#audit.carryOver(this.#item.statusRev);
+    }
+    return batches.at(-1) ?? [];
+  }
+
+  /** A column that throws must not keep the status from being stored. */
+  #displayOf(status: CommonStatus): string | undefined {
+    try {
+      const display = JSON.stringify(displayOf(this.#kind, { ...this.#resource, status }));
+      return Buffer.byteLength(display) <= limits.displayBytes ? display : undefined;
+    } catch (error) {
+      logger.warn('cannot work out the columns', { error });
+      return undefined;
+    }
   }
 
   async #commit(changes: Partial<ResourceItem>, drafts: TransitionDraft[], sameSpec: boolean): Promise<void> {
@@ -128,7 +184,6 @@ export class StatusWriter {
     // When the SDK repeats a write whose reply was lost, the repeat is refused although the write succeeded.
     if (!written && (await table().get<ResourceItem>(item))?.statusRev !== set.statusRev) throw new Superseded();
     this.#item = { ...item, ...set };
-    this.#audit.stored(set.statusRev);
   }
 
   #numbered(drafts: TransitionDraft[]): Transition[] {

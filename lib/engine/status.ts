@@ -7,7 +7,11 @@ import type { Health } from '../kit/health.ts';
 import type { KindDefinition } from '../kit/kind.ts';
 import type { Report } from '../kit/step.ts';
 
-export type TransitionDraft = Pick<Transition, 'type' | 'from' | 'to' | 'reason' | 'message' | 'conditions' | 'result'>;
+export type TransitionDraft = Pick<
+  Transition,
+  'type' | 'from' | 'to' | 'reason' | 'message' | 'conditions' | 'result'
+> &
+  Partial<Pick<Transition, 'generation' | 'command' | 'fields'>>;
 export interface Action {
   reason: string;
   message: string;
@@ -38,12 +42,20 @@ export function reportOf(status: CommonStatus): Omit<Report<KindDefinition>, 'he
   };
 }
 
-/** Adds the condition that names what a resource uses although the Cluster's defaults refuse it. */
-export function withToleratedUses<R extends Report<KindDefinition>>(report: R, uses: string[]): R {
-  const type = 'PolicyExceeded';
-  const own = report.conditions?.filter((condition) => condition.type !== type) ?? [];
-  const tolerated = { type, status: 'True', reason: 'AlreadyRunning', message: uses.join('; ') };
-  return { ...report, conditions: uses.length > 0 ? [...own, tolerated] : own };
+/** Adds the engine's own conditions. `uses` are what the resource uses although the Cluster's defaults refuse it. */
+export function withEngineConditions<R extends Pick<Report<KindDefinition>, 'conditions'>>(
+  report: R,
+  isPaused: boolean,
+  uses?: string[],
+): R {
+  const replaced = ['Paused', ...(uses ? ['PolicyExceeded'] : [])];
+  const holds = (type: string, reason: string, message: string) => ({ type, status: 'True', reason, message });
+  const conditions = [
+    ...(report.conditions ?? []).filter(({ type }) => !replaced.includes(type)),
+    ...(uses?.length ? [holds('PolicyExceeded', 'AlreadyRunning', uses.join('; '))] : []),
+    ...(isPaused ? [holds('Paused', 'Paused', 'nothing is changed until "lullplane resume"')] : []),
+  ];
+  return { ...report, conditions };
 }
 
 export function transitionsBetween(
@@ -74,13 +86,6 @@ export function transitionsBetween(
       message,
       conditions,
       ...(result && { result }),
-    });
-  } else if (before.observedGeneration !== after.observedGeneration) {
-    drafts.push({
-      type: 'Action',
-      ...phases,
-      reason: 'Updated',
-      message: `generation ${after.observedGeneration} observed`,
     });
   }
   return drafts;

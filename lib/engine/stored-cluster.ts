@@ -1,6 +1,5 @@
 import { ClusterSpec } from '../api/cluster.ts';
 import { Stall } from '../api/errors.ts';
-import { check, formatProblem } from '../api/problems.ts';
 import type { Resource } from '../api/resource.ts';
 import { environment } from '../cloud/environment.ts';
 import { CorruptItem, decodeAttribute, decodeResource } from '../store/decode.ts';
@@ -16,14 +15,10 @@ export function decodeCluster(item: ResourceItem | undefined, name: string): Clu
   if (!isLive(item))
     throw new Stall('ClusterNotFound', `Cluster ${name} is not registered; add it again, or delete this with orphan`);
   try {
-    const cluster = decodeResource(item);
-    // Parsed again for the defaults of fields that a later release added.
-    const { value: spec, problems } = check(ClusterSpec, cluster.spec);
-    if (problems)
-      throw new CorruptItem(`the stored Cluster ${name} is invalid: ${problems.map(formatProblem).join('; ')}`);
+    const cluster = decodeResource(item, { spec: ClusterSpec }, { strict: true }) as Resource<ClusterSpec>;
     const identity = item.identity === undefined ? undefined : decodeAttribute<ClusterIdentity>(item, 'identity');
     const { attachment = item.attachment } = environment;
-    return { ...cluster, spec, identity, awaitsResume: attachment !== item.attachment };
+    return { ...cluster, identity, awaitsResume: attachment !== item.attachment };
   } catch (error) {
     throw error instanceof CorruptItem ? new Stall('ClusterCorrupt', error.message) : error;
   }

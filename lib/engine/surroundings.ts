@@ -1,19 +1,21 @@
 import type { Logger } from '@aws-lambda-powertools/logger';
 import { REPLACED_PHASE } from '../api/cluster.ts';
-import { ClusterPaused, ClusterUnreachable } from '../api/errors.ts';
+import { ClusterPaused, ClusterUnreachable, ResourcePaused } from '../api/errors.ts';
 import { conditionOf, keyOf, refOfResource, type Resource } from '../api/resource.ts';
 import { Cloud } from '../cloud/cloud.ts';
 import { connectionTo } from '../cluster/connect.ts';
 import { refuseTakenHosts } from '../cluster/hosts.ts';
 import { leadsTo } from '../cluster/identity.ts';
 import { podPolicyFor, podPolicyViolations } from '../cluster/pod-policy.ts';
-import { clusterView, type KindDefinition } from '../kit/kind.ts';
+import { isWithinReach } from '../cluster/reach.ts';
+import { clusterView, type KindDefinition, type Reach } from '../kit/kind.ts';
 import type { Surroundings } from '../kit/step.ts';
 import { Ingresses } from '../kube/builtin.ts';
 import { Kube } from '../kube/kube.ts';
 import { type Admission, type AppliedHashes, Objects } from '../kube/objects.ts';
 import { PodHttp } from '../kube/pod-http.ts';
-import { Details } from './details.ts';
+import { StoredDetails } from './details.ts';
+import { neighboursOf } from './neighbours.ts';
 import type { ClusterResource } from './stored-cluster.ts';
 
 /** The Cluster is known to be unreachable, or to be another one, so it was not dialled. */
@@ -21,6 +23,7 @@ export class Parked extends ClusterUnreachable {}
 
 interface Setting {
   kind: KindDefinition;
+  kinds: readonly KindDefinition[];
   resource: Resource;
   /** Whose command the resource's spec is. */
   sender: string;
@@ -31,14 +34,16 @@ interface Setting {
 }
 
 export function surroundingsOf(setting: Setting): Surroundings<KindDefinition> & { beforeWrite: () => void } {
-  const { kind, resource, sender, cluster, hashes, signal, log } = setting;
+  const { kind, kinds, resource, sender, cluster, hashes, signal, log } = setting;
   const view = clusterView(kind, cluster.metadata.name, cluster.spec);
-  const { kube, beforeWrite } =
-    kind.kind === 'Cluster'
-      ? { kube: new Kube(connectionTo(cluster), { signal }), beforeWrite: () => {} }
-      : guardedAccess(cluster, signal);
+  const { kube, beforeWrite } = kind.registry
+    ? { kube: new Kube(connectionTo(cluster), { signal }), beforeWrite: () => {} }
+    : guardedAccess(cluster, resource, signal);
   const policy = podPolicyFor(cluster.spec, resource);
+  let reach: Reach | undefined;
   const admission: Admission = {
+    reaches: (type, object) =>
+      !kind.checksAccess || isWithinReach(resource, (reach ??= kind.reach?.(resource, view) ?? {}), type, object),
     violations: (object) =>
       podPolicyViolations(policy, object).flatMap(({ message, byDefault }) => (byDefault ? [] : [message])),
     async beforeApply(type, object, live) {
@@ -52,7 +57,8 @@ export function surroundingsOf(setting: Setting): Surroundings<KindDefinition> &
     objects: new Objects(kube, resource, hashes, admission),
     pods: new PodHttp(kube, cluster.spec.connection.podAccess),
     cloud: new Cloud(cluster.spec, beforeWrite),
-    details: new Details(keyOf(refOfResource(resource)), resource.metadata.uid),
+    details: new StoredDetails(keyOf(refOfResource(resource)), resource.metadata.uid),
+    neighbours: neighboursOf(resource, kinds),
     now: Date.now(),
     log,
     beforeWrite,
@@ -60,7 +66,7 @@ export function surroundingsOf(setting: Setting): Surroundings<KindDefinition> &
 }
 
 /** A resource's way to its cluster, which the Cluster's state can close. */
-function guardedAccess(cluster: ClusterResource, signal: AbortSignal) {
+function guardedAccess(cluster: ClusterResource, resource: Resource, signal: AbortSignal) {
   const { metadata, spec, status, identity, awaitsResume } = cluster;
   const { name } = metadata;
   const cause = conditionOf(status, 'Ready')?.message;
@@ -68,6 +74,7 @@ function guardedAccess(cluster: ClusterResource, signal: AbortSignal) {
   const beforeWrite = () => {
     if (status.phase === REPLACED_PHASE) throw new Parked(anotherCluster);
     if (spec.paused || awaitsResume) throw new ClusterPaused(name);
+    if (resource.metadata.paused) throw new ResourcePaused();
   };
   const guard = ({ writes }: { writes: boolean }) => {
     if (status.phase === REPLACED_PHASE) throw new Parked(anotherCluster);

@@ -1,5 +1,5 @@
 import pMap from 'p-map';
-import { DUE_INDEX, DUE_SHARDS, type ScheduleItem, STALE_AFTER_SECONDS } from '../store/items.ts';
+import { DUE_INDEX, DUE_SHARDS, type ScheduleItem, STALE_AFTER_SECONDS, TROUBLE } from '../store/items.ts';
 import { table } from './backend.ts';
 import { resend } from './schedule.ts';
 import { count, logger } from './telemetry.ts';
@@ -8,7 +8,7 @@ import { count, logger } from './telemetry.ts';
 const GRACE_MS = 20_000;
 const RESERVE_MS = 10_000;
 
-/** Wakes whatever is overdue: lost messages, crashed steps, and waits too long for SQS. */
+/** Wakes whatever is overdue: lost messages, crashed steps, and waits too long for SQS. Counts what is in trouble. */
 export async function sweep(remainingMs: () => number): Promise<void> {
   const now = Date.now();
   const dueBefore = now - GRACE_MS;
@@ -19,7 +19,7 @@ export async function sweep(remainingMs: () => number): Promise<void> {
     const due = table().query<ScheduleItem>(
       '#dueShard = :shard AND #dueAt <= :dueBefore',
       { shard, dueBefore },
-      DUE_INDEX,
+      { index: DUE_INDEX },
     );
     const visit = async (item: ScheduleItem) => {
       if (now - (item.overdueSince ?? item.dueAt ?? now) > STALE_AFTER_SECONDS * 1000) overdue += 1;
@@ -35,6 +35,8 @@ export async function sweep(remainingMs: () => number): Promise<void> {
 
   // Sent even when zero: the alarm takes silence for a sweep that no longer runs.
   count('OverdueResources', overdue);
+  count('StalledResources', (await table().listKeys(TROUBLE.stalled)).length);
+  count('FailedResources', (await table().listKeys(TROUBLE.failed)).length);
   if (failures.length > 0)
     throw new AggregateError(failures, `${failures.length} overdue resources could not be woken`);
 }

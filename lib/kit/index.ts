@@ -14,7 +14,6 @@ export {
   type IamNeed,
   type KindDefinition,
   MANAGE,
-  type RbacRule,
   type Reach,
   type ResourceOf,
   type Section,
@@ -22,6 +21,7 @@ export {
   type SpecOf,
   type StatusOf,
 } from './kind.ts';
+export { type RbacRule } from '../api/catalog.ts';
 export type { Draft } from './rendering.ts';
 export type { Commands, Details, Locks, Neighbours, Taken } from './services.ts';
 export { defineStack, type Stack } from './stack.ts';

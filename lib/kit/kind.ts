@@ -1,5 +1,6 @@
 // How a kind declares itself. Intake, the SDK, the command line, the template and RBAC are all derived from this.
 import type * as z from 'zod';
+import type { RbacRule } from '../api/catalog.ts';
 import type { ClusterSpec } from '../api/cluster.ts';
 import { Stall } from '../api/errors.ts';
 import { check, formatProblem, type Problem } from '../api/problems.ts';
@@ -7,18 +8,6 @@ import type { Manifest, Resource } from '../api/resource.ts';
 import type { ObjectType } from '../kube/types.ts';
 import type { Edits } from './edits.ts';
 import type { Registry } from './registry.ts';
-
-export interface RbacRule {
-  apiGroups: string[];
-  resources: string[];
-  verbs: string[];
-  /** The one object that the rule is for. */
-  name?: string;
-  /** The rule needs a ClusterRoleBinding even when Lullplane is confined to some namespaces. */
-  clusterWide?: boolean;
-  /** The kind works without it, so `doctor` only warns. */
-  optional?: boolean;
-}
 
 /** `resources` are CloudFormation `Fn::Sub` strings; `*` when absent. */
 export interface IamNeed {

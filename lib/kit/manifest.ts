@@ -3,15 +3,18 @@ import { toDotPath } from 'zod/v4/core';
 import { hashOf } from '../api/hash.ts';
 import { Annotations, DnsLabel, DnsSubdomain, Labels } from '../api/kubernetes.ts';
 import { checkDepth, limits } from '../api/limits.ts';
+import { patched } from '../api/merge-patch.ts';
 import { check, type Checked, type Problem, unknownName, when } from '../api/problems.ts';
-import type { Manifest } from '../api/resource.ts';
+import { isCluster, type Manifest } from '../api/resource.ts';
 import { isRecord, jsonBytes } from '../api/values.ts';
 import type { KindDefinition } from './kind.ts';
 
 /** Metadata that kubectl or Lullplane adds when it prints a resource. */
 const PRINTED_METADATA = new Set(
   `uid resourceVersion generation creationTimestamp deletionTimestamp deletionGracePeriodSeconds selfLink managedFields
-   finalizers ownerReferences cluster retries confirmed lastReconcileTime nextReconcileTime stale`.split(/\s+/),
+   finalizers ownerReferences cluster retries confirmed paused sequence lastReconcileTime nextReconcileTime stale`.split(
+    /\s+/,
+  ),
 );
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 const GENERATED_SUFFIX_LENGTH = 8;
@@ -86,14 +89,18 @@ export function checkManifest(kind: KindDefinition, input: Record<string, unknow
   return problems.length > 0 ? { problems } : { value };
 }
 
-/** A stored manifest with the defaults of fields that a later release added. One that no longer parses stays as it is. */
-export function withDefaults<Stored extends Manifest>(kind: KindDefinition, stored: Stored): Stored {
-  return { ...stored, spec: kind.spec.safeParse(stored.spec).data ?? stored.spec };
+export function patchManifest(
+  kind: KindDefinition,
+  base: Manifest,
+  { patch, strategic }: { patch: object; strategic?: boolean },
+): Checked<Manifest> {
+  const mergeKeys = strategic ? new Map(Object.entries(kind.mergeKeys ?? {})) : undefined;
+  return checkManifest(kind, patched(base, patch, mergeKeys) as Record<string, unknown>);
 }
 
 /** The cluster that a printed resource lives on. Like its namespace, that outranks a client's default. */
 export function printedCluster(manifest: unknown): string | undefined {
-  if (!isRecord(manifest) || manifest.kind === 'Cluster' || !isRecord(manifest.metadata)) return undefined;
+  if (!isRecord(manifest) || isCluster(manifest) || !isRecord(manifest.metadata)) return undefined;
   return typeof manifest.metadata.cluster === 'string' ? manifest.metadata.cluster : undefined;
 }
 

@@ -1,11 +1,12 @@
 // The one loop of kinds that only render objects: observe, apply, prune, assess.
 import * as z from 'zod';
-import { Stall } from '../api/errors.ts';
+import type { RbacRule } from '../api/catalog.ts';
+import { ClusterPaused, Stall } from '../api/errors.ts';
 import { plural } from '../api/values.ts';
 import { groupOf, type KubeObject, type Live, type Metadata, type ObjectType, type Wire } from '../kube/types.ts';
 import { defineActions, type Desired } from './actions.ts';
 import { ready, reconciling } from './health.ts';
-import { type KindDefinition, MANAGE, type RbacRule } from './kind.ts';
+import { type KindDefinition, MANAGE } from './kind.ts';
 import { defineStep, type Report, type StepContext, type StepResult, type Surroundings } from './step.ts';
 
 export type OwnedTypes = Record<string, ObjectType<unknown>>;
@@ -64,7 +65,7 @@ async function sync(renderer: AnyRenderer, context: StepContext<KindDefinition>)
   const desired = rendered.flatMap(([, ofType]) => ofType);
   for (const { type, object } of desired) objects.refuseIfOutOfReach(type, object);
   const namespaces = namespacesOf(context, desired);
-  await observeAll(renderer, context, namespaces);
+  const observed = await observeAll(renderer, context, namespaces);
 
   const remembering = (names: string[]) => {
     const others = names.filter((name) => name !== resource.metadata.namespace);
@@ -79,18 +80,31 @@ async function sync(renderer: AnyRenderer, context: StepContext<KindDefinition>)
   if (namespaces.length > namespacesOf(context, []).length)
     await context.save(waiting('Applying', 'writing to a further namespace'));
 
+  const assess = (lives: Record<string, Live[]>) =>
+    renderer.assess?.(lives, context) ?? {
+      phase: 'Applied',
+      health: ready('Applied', `${plural(desired.length, 'object')} applied`),
+    };
   const applied = [];
-  for (const [key, type] of Object.entries(renderer.owns)) {
-    const ofType = new Map(rendered).get(key) ?? [];
-    applied.push([
-      key,
-      await objects.applyAll(
-        type,
-        ofType.map(({ object }) => object),
-      ),
-    ] as const);
+  let surplus: Live[];
+  try {
+    for (const [key, type] of Object.entries(renderer.owns)) {
+      const ofType = new Map(rendered).get(key) ?? [];
+      applied.push([
+        key,
+        await objects.applyAll(
+          type,
+          ofType.map(({ object }) => object),
+        ),
+      ] as const);
+    }
+    surplus = await objects.prune();
+  } catch (error) {
+    if (!(error instanceof ClusterPaused) || resource.metadata.deletionTimestamp) throw error;
+    // A paused resource still reports, on the objects as they are.
+    const report = assess(observed);
+    return { ...report, status: { ...report.status, ...remembering(namespaces) }, error };
   }
-  const surplus = await objects.prune();
   const removing = `removing ${plural(surplus.length, 'object')}`;
   if (resource.metadata.deletionTimestamp)
     return surplus.length === 0 ? { forget: true } : { ...waiting('Deleting', removing), next: 1 };
@@ -99,10 +113,7 @@ async function sync(renderer: AnyRenderer, context: StepContext<KindDefinition>)
     return { ...waiting('Applying', `waiting for the old ${going.live.metadata.name} to go`), next: POLL_SECONDS };
 
   const lives = Object.fromEntries(applied.map(([key, results]) => [key, results.map(({ live }) => live)]));
-  const report = renderer.assess?.(lives, context) ?? {
-    phase: 'Applied',
-    health: ready('Applied', `${plural(desired.length, 'object')} applied`),
-  };
+  const report = assess(lives);
   const isPruning = surplus.length > 0;
   return {
     ...report,
@@ -142,9 +153,14 @@ function namespacesOf({ resource: { metadata, status } }: Here, desired: Desired
   return [...new Set([metadata.namespace ?? [], renderedIn, namespacesIn(desired)].flat())].toSorted();
 }
 
-const observeAll = ({ owns }: AnyRenderer, { objects }: Here, namespaces: string[]) =>
-  Promise.all(
-    Object.values(owns).flatMap((type) =>
-      (type.clusterWide ? [undefined] : namespaces).map((namespace) => objects.observe(type, namespace)),
-    ),
-  );
+async function observeAll(
+  { owns }: AnyRenderer,
+  { objects }: Here,
+  namespaces: string[],
+): Promise<Record<string, Live[]>> {
+  const entries = Object.entries(owns).map(async ([key, type]) => {
+    const lists = (type.clusterWide ? [undefined] : namespaces).map((namespace) => objects.observe(type, namespace));
+    return [key, (await Promise.all(lists)).flat()] as const;
+  });
+  return Object.fromEntries(await Promise.all(entries));
+}

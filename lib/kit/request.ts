@@ -12,7 +12,7 @@ export interface Request {
   /** The stack's. */
   kinds: readonly KindDefinition[];
   ref: ResourceRef;
-  /** With defaults; only for `apply`. */
+  /** With defaults; only for `apply` and `validate`. */
   manifest?: Manifest;
 }
 
@@ -23,27 +23,29 @@ export function checkRequest(
   command: Command,
   fromAdminQueue: boolean,
 ): Checked<Request> {
-  const found = checkKind(kinds, command.action === 'apply' ? command.manifest.kind : command.kind);
+  const found = checkKind(kinds, 'manifest' in command ? command.manifest.kind : command.kind);
   if (found.problems) return found;
   const kind = found.value;
   if (kind.adminOnly && !fromAdminQueue) return refuse('kind', `${kind.kind} commands must go to the admin queue`);
-  if (command.action === 'diagnose' && kind.kind !== 'Cluster')
-    return refuse('kind', 'only a Cluster can be diagnosed');
+  if (command.action === 'diagnose' && !kind.registry) return refuse('kind', 'only a Cluster can be diagnosed');
+
+  if ((command.action === 'pause' || command.action === 'resume') && kind.registry)
+    return refuse('action', `a ${kind.kind} is paused by its spec.paused`);
 
   let manifest: Manifest | undefined;
-  if (command.action === 'apply') {
+  if ('manifest' in command) {
     const checked = checkManifest(
       kind,
-      command.schedule ? asRunOf(command.schedule, command.manifest) : command.manifest,
+      'schedule' in command && command.schedule ? asRunOf(command.schedule, command.manifest) : command.manifest,
       command.id,
     );
     if (checked.problems) return checked;
     manifest = checked.value;
   }
-  const { name, namespace = 'default' } = command.action === 'apply' ? (manifest as Manifest).metadata : command;
-  const cluster = kind.kind === 'Cluster' ? name : command.cluster;
-  if (cluster === undefined) return refuse('cluster', 'is required');
-  const ref = { cluster, kind: kind.kind, ...(kind.scope === 'namespace' && { namespace }), name };
+  const { name, namespace = 'default' } = 'manifest' in command ? (manifest as Manifest).metadata : command;
+  const cluster = kind.registry ? name : command.cluster;
+  if (cluster === undefined && command.action !== 'validate') return refuse('cluster', 'is required');
+  const ref = { cluster: cluster ?? '', kind: kind.kind, ...(kind.scope === 'namespace' && { namespace }), name };
   return { value: { command, kind, kinds, ref, manifest } };
 }
 

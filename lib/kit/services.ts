@@ -31,8 +31,6 @@ export interface Locks {
   release(name: string): Promise<void>;
   /** What the resources that take this lock leave for each other. It outlasts them. */
   notes(name: string): Details;
-  exists(ref: ResourceRef, uid: string): Promise<boolean>;
-  wake(ref: ResourceRef): Promise<void>;
 }
 
 type Found<K> = K extends KindDefinition ? ResourceOf<K> : Resource;

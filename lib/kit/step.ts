@@ -5,9 +5,10 @@ import type { Cloud } from '../cloud/cloud.ts';
 import type { Kube } from '../kube/kube.ts';
 import type { Objects } from '../kube/objects.ts';
 import type { PodHttp } from '../kube/pod-http.ts';
+import type { StoredRequest } from '../store/items.ts';
 import type { Health } from './health.ts';
 import type { ClusterView, KindDefinition, ResourceOf, SettingsOf, StatusOf } from './kind.ts';
-import type { Details, Locks } from './services.ts';
+import type { Commands, Details, Locks, Neighbours } from './services.ts';
 
 export interface Report<K extends KindDefinition> {
   phase: string;
@@ -18,6 +19,8 @@ export interface Report<K extends KindDefinition> {
   conditions?: Omit<Condition, 'lastTransitionTime'>[];
   /** Carried by the transition, if this report makes one: what a finished resource achieved. */
   result?: Record<string, unknown>;
+  /** The `number` of the last of `context.requests` that is done with. */
+  handled?: number;
 }
 
 export type StepResult<K extends KindDefinition> =
@@ -40,6 +43,7 @@ export interface Surroundings<K extends KindDefinition> {
   pods: PodHttp;
   cloud: Cloud;
   details: Details;
+  neighbours: Neighbours;
   /** Epoch milliseconds at the start of the step. */
   now: number;
   log: Logger;
@@ -54,7 +58,7 @@ export interface StepContext<K extends KindDefinition> extends Surroundings<K> {
   remainingMs(): number;
   /**
    * Stores a report now, as the intent for what cannot be repeated. Throws, so that nothing is done, if a command
-   * has changed the resource meanwhile or the Cluster is paused.
+   * has changed the resource meanwhile or if it or its Cluster is paused.
    */
   save(report: Report<K>): Promise<void>;
   /** An action worth auditing: a transition, stored with the next report. */
@@ -67,6 +71,11 @@ export interface StepContext<K extends KindDefinition> extends Surroundings<K> {
   /** Adds to a CloudWatch metric. */
   count(metric: string, amount?: number): void;
   locks: Locks;
+  /** The kind's own commands that wait, oldest first. */
+  requests: StoredRequest[];
+  commands: Commands;
+  /** The deployed kinds that the function was built with: all, for a kind that `sendsCommands`. */
+  kinds: readonly KindDefinition[];
 }
 
 export interface Step<K extends KindDefinition = KindDefinition> {

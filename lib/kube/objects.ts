@@ -7,7 +7,7 @@ import { messageOf } from '../api/values.ts';
 import { hasStatus, orAbsent } from './errors.ts';
 import type { DeleteOptions, Kube } from './kube.ts';
 import { FIELD_MANAGER, OWNER_ANNOTATION, OWNER_LABEL } from './marks.ts';
-import type { KubeObject, Live, Metadata, ObjectName, ObjectType } from './types.ts';
+import { groupOf, type KubeObject, type Live, type Metadata, type ObjectName, type ObjectType } from './types.ts';
 
 const PARALLEL_WRITES = 8;
 /** No object has this version, so an apply that carries it can create an object but never change one. */
@@ -27,12 +27,13 @@ export type AppliedHashes = Record<string, string>;
 
 /** What the Cluster holds against an object. */
 export interface Admission {
+  reaches(type: ObjectType<unknown>, object: KubeObject): boolean;
   violations(object: KubeObject): string[];
   /** Refuses by throwing. */
   beforeApply(type: ObjectType<unknown>, object: KubeObject, live: Live | undefined): Promise<void>;
 }
 
-const idOf = (type: { kind: string }, { namespace = '', name }: ObjectName) => hashOf([type.kind, namespace, name], 8);
+type Typed = Pick<ObjectType, 'apiVersion' | 'kind'>;
 
 /**
  * The Kubernetes objects of one resource, during one step: `observe` each type, `apply` what should exist, then
@@ -63,12 +64,13 @@ export class Objects {
   async observe<T>(type: ObjectType<T>, namespace: string | undefined): Promise<Live<T>[]> {
     const list = this.#kube.listAs(type, { namespace, labelSelector: this.selector }, (live, managedFields) => {
       const isKnown =
-        idOf(type, live.metadata) in this.hashes || live.metadata.ownerReferences?.some((owner) => owner.controller);
+        this.#idOf(type, live.metadata) in this.hashes ||
+        live.metadata.ownerReferences?.some((owner) => owner.controller);
       return !isKnown && isLabelledByOthers(managedFields) ? [] : [live];
     });
     const found = (await orAbsent(list))?.flat();
     if (found) this.#listed.push({ type, namespace });
-    for (const live of found ?? []) this.#observed.set(idOf(type, live.metadata), { type, live });
+    for (const live of found ?? []) this.#observed.set(this.#idOf(type, live.metadata), { type, live });
     return found ?? [];
   }
 
@@ -76,19 +78,20 @@ export class Objects {
   async observeNamed<T>(type: ObjectType<T>, names: readonly ObjectName[]): Promise<Live<T>[]> {
     const all = await attemptAll(names, (name) => this.#kube.get(type, name));
     const found = all.filter((live): live is Live<T> => live !== undefined && this.owns(live));
-    for (const live of found) this.#observed.set(idOf(type, live.metadata), { type, live });
+    for (const live of found) this.#observed.set(this.#idOf(type, live.metadata), { type, live });
     return found;
   }
 
   /** Writes only if the rendered or the live object differs from our last apply. Stalls on a foreign object. */
   async apply<T>(type: ObjectType<T>, rendered: KubeObject): Promise<Applied<T>> {
-    const id = idOf(type, rendered.metadata);
+    const id = this.#idOf(type, rendered.metadata);
     const object = this.owned(rendered);
     this.#wanted.add(id);
     const known = this.#observed.get(id)?.live as Live<T> | undefined;
     if (known?.metadata.deletionTimestamp) return { action: 'terminating', live: known };
     if (known && this.hashes[id] === driftHash(object, known)) return { action: 'unchanged', live: known };
 
+    this.refuseIfOutOfReach(type, rendered);
     const violation = this.policyViolation(type, rendered);
     if (violation) throw new Stall('PodPolicyViolation', violation);
     await this.#admission.beforeApply(type, rendered, known);
@@ -105,11 +108,18 @@ export class Objects {
   /** For a change to a field that cannot change. */
   async replace<T>(type: ObjectType<T>, live: Live, rendered: KubeObject): Promise<Applied<T>> {
     await this.delete(type, live);
-    this.#observed.delete(idOf(type, live.metadata));
+    this.#observed.delete(this.#idOf(type, live.metadata));
     return this.apply(type, rendered);
   }
 
-  refuseIfOutOfReach(_type: ObjectType<unknown>, _object: KubeObject): void {}
+  /** An object where its kind's `reach` does not look would escape the Cluster's `access` rules. */
+  refuseIfOutOfReach(type: ObjectType<unknown>, object: KubeObject): void {
+    if (this.#admission.reaches(type, object)) return;
+    throw new Stall(
+      'OutOfReach',
+      `${nameOf(type, object)} is outside the resource's namespace, and the reach of ${this.#owner.kind} does not declare that`,
+    );
+  }
 
   /** Why the Cluster's podPolicy forbids the object; nothing if it does not. */
   policyViolation(type: ObjectType<unknown>, object: KubeObject): string | undefined {
@@ -119,7 +129,7 @@ export class Objects {
 
   /** Whether `apply` would write, for a step that only looks. */
   needsApply(type: ObjectType<unknown>, rendered: KubeObject): boolean {
-    const id = idOf(type, rendered.metadata);
+    const id = this.#idOf(type, rendered.metadata);
     const known = this.#observed.get(id)?.live;
     return !known || (!known.metadata.deletionTimestamp && this.hashes[id] !== driftHash(this.owned(rendered), known));
   }
@@ -131,7 +141,7 @@ export class Objects {
 
   /** Protects an object from `prune` without applying it. */
   keep(type: ObjectType<unknown>, name: ObjectName): void {
-    this.#wanted.add(idOf(type, name));
+    this.#wanted.add(this.#idOf(type, name));
   }
 
   /** Observed objects that this step has neither applied nor kept. */
@@ -148,7 +158,7 @@ export class Objects {
   async refuseIfAnyLeft(): Promise<void> {
     if (Object.keys(this.hashes).every((id) => this.#observed.has(id))) return;
     const isLeft = (live: Live) =>
-      idOf(live, live.metadata) in this.hashes &&
+      this.#idOf(live, live.metadata) in this.hashes &&
       live.metadata.annotations?.[OWNER_ANNOTATION] === this.#ownerName &&
       !live.metadata.deletionTimestamp;
     const lists = await attemptAll(
@@ -175,7 +185,7 @@ export class Objects {
 
   async delete(type: ObjectType<unknown>, live: Live, options?: DeleteOptions): Promise<void> {
     if (!live.metadata.deletionTimestamp) await this.#kube.delete(type, live.metadata, options);
-    delete this.hashes[idOf(type, live.metadata)];
+    delete this.hashes[this.#idOf(type, live.metadata)];
   }
 
   /** The object as it is sent: with our ownership marks. */
@@ -198,10 +208,23 @@ export class Objects {
     const other = live.metadata.annotations?.[OWNER_ANNOTATION];
     if (other && other !== this.#ownerName) return `belongs to ${other}`;
     // Taking it back would go on for ever.
-    if (live.metadata.labels?.[OWNER_LABEL] && idOf(live, live.metadata) in this.hashes)
+    if (live.metadata.labels?.[OWNER_LABEL] && this.#idOf(live, live.metadata) in this.hashes)
       return `was adopted by a resource of the same name on another Cluster or stack; delete one of the two with orphan, or remove the object's label ${OWNER_LABEL}`;
     if (this.#owner.metadata.annotations?.[ADOPT_ANNOTATION] === 'true') return undefined;
     return `exists and is not ours; remove it, or annotate the resource ${ADOPT_ANNOTATION}: "true"`;
+  }
+
+  /** Format 1 left the API group out, so a hash that is stored under such an id moves when its object is first met. */
+  #idOf(type: Typed, { namespace = '', name }: ObjectName): string {
+    const id = hashOf([groupOf(type), type.kind, namespace, name], 8);
+    if (id in this.hashes) return id;
+    const without = hashOf([type.kind, namespace, name], 8);
+    const stored = this.hashes[without];
+    if (stored !== undefined) {
+      this.hashes[id] = stored;
+      delete this.hashes[without];
+    }
+    return id;
   }
 
   get #ownerName(): string {

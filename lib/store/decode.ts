@@ -1,8 +1,15 @@
 // The one decoder of stored resources.
+import type * as z from 'zod';
 import type { CommandCause, Outcome } from '../api/events.ts';
+import { check, formatProblem } from '../api/problems.ts';
 import { type CommonStatus, type Manifest, refOf, type Resource } from '../api/resource.ts';
 import { isRecord } from '../api/values.ts';
-import { FORMAT, type ResourceItem } from './items.ts';
+import { FORMAT, type NextIncarnation, type ResourceItem, type StoredRequest } from './items.ts';
+
+/** What decoding needs of a kind. */
+export interface Decodable {
+  spec: z.ZodType;
+}
 
 export class CorruptItem extends Error {
   override name = 'CorruptItem';
@@ -23,8 +30,54 @@ export function decodeAttribute<T>(
   throw new CorruptItem(`the stored ${attribute} of ${item.pk} is unreadable`);
 }
 
-export const decodeManifest = (item: ResourceItem): Manifest =>
-  decodeAttribute(item, 'manifest', ({ metadata, spec }) => isRecord(metadata) && isRecord(spec));
+/** Parses the spec again, for the defaults of fields that a later release added. */
+function withDefaults<Stored extends Manifest>(stored: Stored, kind: Decodable | undefined, key?: string): Stored {
+  const { value: spec = stored.spec, problems } = kind ? check(kind.spec, stored.spec, ['spec']) : {};
+  if (problems && key)
+    throw new CorruptItem(
+      `the stored manifest of ${key} is invalid: ${problems.slice(0, 2).map(formatProblem).join('; ')}`,
+    );
+  return { ...stored, spec };
+}
+
+export interface DecodeOptions {
+  /** Refuse a spec that the kind no longer accepts. Otherwise it stays as it is, so that it can be shown and mended. */
+  strict?: boolean;
+}
+
+export function decodeManifest(
+  item: ResourceItem,
+  kind: Decodable | undefined,
+  { strict }: DecodeOptions = {},
+): Manifest {
+  const stored = decodeAttribute<Manifest>(
+    item,
+    'manifest',
+    ({ metadata, spec }) => isRecord(metadata) && isRecord(spec),
+  );
+  return withDefaults(stored, kind, strict ? item.pk : undefined);
+}
+
+/** As its kind's code sees it: with the bookkeeping among the status, which is where format 1 stored it. */
+export function decodeResource(item: ResourceItem, kind: Decodable | undefined, options?: DecodeOptions): Resource {
+  const status =
+    item.status === undefined
+      ? pendingStatus(item.createdAt)
+      : decodeAttribute<CommonStatus>(
+          item,
+          'status',
+          ({ phase, conditions }) => typeof phase === 'string' && Array.isArray(conditions),
+        );
+  const bookkeeping = item.bookkeeping === undefined ? {} : decodeAttribute<object>(item, 'bookkeeping');
+  return resourceOf(item, decodeManifest(item, kind, options), { ...bookkeeping, ...status });
+}
+
+/** A status without the named fields, and those fields. */
+export function splitStatus(status: CommonStatus, bookkeeping: readonly string[]): [CommonStatus, object] {
+  const part = (isHidden: boolean) =>
+    Object.fromEntries(Object.entries(status).filter(([name]) => bookkeeping.includes(name) === isHidden));
+  return [part(false) as CommonStatus, part(true)];
+}
 
 export function pendingStatus(since: string): CommonStatus {
   const why = { reason: 'Pending', message: 'waiting for its first step', lastTransitionTime: since };
@@ -38,19 +91,7 @@ export function pendingStatus(since: string): CommonStatus {
   };
 }
 
-export function decodeResource(item: ResourceItem): Resource {
-  const status =
-    item.status === undefined
-      ? pendingStatus(item.createdAt)
-      : decodeAttribute<CommonStatus>(
-          item,
-          'status',
-          ({ phase, conditions }) => typeof phase === 'string' && Array.isArray(conditions),
-        );
-  return resourceOf(item, decodeManifest(item), status);
-}
-
-export function resourceOf(item: ResourceItem, manifest: Manifest, status: CommonStatus): Resource {
+function resourceOf(item: ResourceItem, manifest: Manifest, status: CommonStatus): Resource {
   // The key says who it is, whatever has become of the manifest.
   const { kind, ...identity } = refOf(item.pk);
   const metadata = {
@@ -62,6 +103,7 @@ export function resourceOf(item: ResourceItem, manifest: Manifest, status: Commo
     ...(item.deletedAt && { deletionTimestamp: item.deletedAt }),
     ...(item.retries && { retries: item.retries }),
     ...(item.confirmed && { confirmed: item.confirmed }),
+    ...(item.paused && { paused: true }),
   };
   return { apiVersion: manifest.apiVersion, kind, metadata, spec: manifest.spec, status };
 }
@@ -71,8 +113,22 @@ export function salvageResource(item: ResourceItem, status: CommonStatus): Resou
   return resourceOf(item, { apiVersion: '', kind: '', metadata: { name: '' }, spec: {} }, status);
 }
 
-export const expiredResourceOf = (item: ResourceItem | undefined): Resource | undefined =>
-  item?.expired === undefined ? undefined : decodeAttribute<Resource>(item, 'expired');
+export const expiredResourceOf = (item: ResourceItem | undefined, kind: Decodable | undefined): Resource | undefined =>
+  item?.expired === undefined ? undefined : withDefaults(decodeAttribute<Resource>(item, 'expired'), kind);
+
+export function nextIncarnationOf(item: ResourceItem, kind: Decodable): NextIncarnation | undefined {
+  if (item.next === undefined) return undefined;
+  const next = decodeAttribute<NextIncarnation>(item, 'next');
+  return { ...next, manifest: withDefaults(next.manifest, kind) };
+}
+
+/** Those that no step has handled yet, oldest first. */
+export const requestsOf = (item: ResourceItem): StoredRequest[] =>
+  item.requests === undefined
+    ? []
+    : decodeAttribute<{ all: StoredRequest[] }>(item, 'requests').all.filter(
+        ({ number }) => number > (item.handled ?? 0),
+      );
 
 export function lastCommandOf(item: ResourceItem): Outcome | undefined {
   try {
@@ -86,3 +142,6 @@ export function causeOf(item: ResourceItem): CommandCause {
   const { id = '', sender = '' } = lastCommandOf(item) ?? {};
   return { id, sender };
 }
+
+/** Who last changed the manifest. Format 1 knows only the last sender. */
+export const authorOf = (item: ResourceItem): string => item.author ?? causeOf(item).sender;

@@ -1,7 +1,8 @@
 // The table's items. The engine writes them and the SDK reads them; docs/contract.md says which parts are public.
-import type { Manifest, ResourceRef } from '../api/resource.ts';
+import { isCluster, type Manifest, type ResourceRef } from '../api/resource.ts';
 
-export const FORMAT = 1;
+/** Format 2 keeps a kind's bookkeeping apart from its status. A resource moves to it with its next status. */
+export const FORMAT = 2;
 export const DUE_INDEX = 'due';
 export const LIST_INDEX = 'list';
 export const DUE_SHARDS = 4;
@@ -25,6 +26,10 @@ export const itemKeys = {
     sk: `history#${uid}#${String(sequence).padStart(10, '0')}`,
   }),
   detail: (key: string, uid: string, name: string): ItemKey => ({ pk: key, sk: `detail#${uid}#${name}` }),
+  /** The outcome of a change that the next one overtook before a step had seen it. */
+  change: (key: string, uid: string, generation: number): ItemKey => ({ pk: key, sk: `change#${uid}#${generation}` }),
+  catalog: (): ItemKey => ({ pk: '#catalog', sk: 'kinds' }),
+  schemas: (kind: string): ItemKey => ({ pk: '#catalog', sk: `schemas#${kind}` }),
   outcome: (id: string): ItemKey => ({ pk: `#command/${id}`, sk: 'outcome' }),
   /** Apart from the outcome, and under the sender's id, so that IAM can keep other producers from reading it. */
   answer: (sender: string, id: string): ItemKey => ({ pk: `${answerPrefix(sender)}${id}`, sk: 'answer' }),
@@ -45,7 +50,10 @@ export const itemKeys = {
 };
 
 export const CLUSTERS_LIST_KEY = '#clusters';
-export const listKeyOf = (ref: ResourceRef): string => (ref.kind === 'Cluster' ? CLUSTERS_LIST_KEY : ref.cluster);
+/** On schedule items, so that the listing index counts the resources that someone should look at. */
+export const TROUBLE = { stalled: '#stalled', failed: '#failed' } as const;
+export type Trouble = (typeof TROUBLE)[keyof typeof TROUBLE];
+export const listKeyOf = (ref: ResourceRef): string => (isCluster(ref) ? CLUSTERS_LIST_KEY : ref.cluster);
 
 /** DynamoDB's TTL is in epoch seconds. */
 export const expiryAfter = (days: number): number => Math.floor(Date.now() / 1000) + days * 86_400;
@@ -63,12 +71,23 @@ export interface ResourceItem extends ItemKey {
   orphan?: boolean;
   retries?: number;
   confirmed?: string;
+  paused?: boolean;
+  /** The sender who last changed the manifest. */
+  author?: string;
+  /** JSON: `{ all: StoredRequest[] }`, of which those up to the number `handled` are done. */
+  requests?: string;
+  handled?: number;
   /** An apply that arrived during deletion: a `NextIncarnation`. */
   next?: string;
   specRev: string;
   /** The `Outcome` of the last command that wrote this item. */
   lastCommand: string;
   status?: string;
+  bookkeeping?: string;
+  /** JSON: a `Display`, for clients without the kind's code. */
+  display?: string;
+  /** The last generation whose command has a transition. */
+  announcedChange?: number;
   applied?: string;
   statusRev?: string;
   sequence?: number;
@@ -103,6 +122,16 @@ export interface Progress {
 export interface NextIncarnation {
   uid: string;
   manifest: Manifest;
+  author?: string;
+}
+
+export interface StoredRequest {
+  /** The generation at which it was accepted. */
+  number: number;
+  request: string;
+  input: Record<string, unknown>;
+  sender: string;
+  time: string;
 }
 
 /** Times are epoch milliseconds. */
@@ -135,6 +164,7 @@ export interface ScheduleItem extends ItemKey {
   announced?: string;
   /** Why the resource item cannot be read. It is kept here, as writing there might destroy a recorded intent. */
   fault?: string;
+  listKey?: Trouble;
   ttl?: number;
 }
 
@@ -144,5 +174,7 @@ export interface ValueItem extends ItemKey {
   value: string;
   ttl: number;
 }
+
+export type CatalogItem = Omit<ValueItem, 'ttl'>;
 
 export const isLive = (item: ResourceItem | undefined): item is ResourceItem => item?.listKey !== undefined;

@@ -5,9 +5,9 @@ import {
   DeleteCommand,
   DynamoDBDocumentClient,
   GetCommand,
+  paginateQuery,
+  paginateScan,
   PutCommand,
-  QueryCommand,
-  type QueryCommandInput,
   UpdateCommand,
 } from '@aws-sdk/lib-dynamodb';
 import pMap from 'p-map';
@@ -29,6 +29,13 @@ export interface Update<Item> extends Guard {
   add?: Partial<Record<keyof Item, number>>;
   /** Leave the item out of the reply. */
   quiet?: boolean;
+}
+
+export interface QueryOptions {
+  index?: string;
+  backwards?: boolean;
+  /** Items for each request, for a reader who stops early. */
+  pageSize?: number;
 }
 
 const BATCH_RETRY = { retries: 6, minTimeout: 25, randomize: true };
@@ -121,20 +128,29 @@ export class Table {
     });
   }
 
-  async *query<Item>(condition: string, values: Record<string, unknown>, index?: string): AsyncGenerator<Item> {
+  async *query<Item>(
+    condition: string,
+    values: Record<string, unknown>,
+    { index, backwards, pageSize }: QueryOptions = {},
+  ): AsyncGenerator<Item> {
     const { ConditionExpression: KeyConditionExpression, ...placeholders } = expressions({ when: condition, values });
-    const input: QueryCommandInput = {
+    const input = {
       TableName: this.#name,
       IndexName: index,
       ConsistentRead: !index,
+      ScanIndexForward: !backwards,
       KeyConditionExpression,
       ...placeholders,
     };
-    do {
-      const page = await this.#client.send(new QueryCommand(input));
+    for await (const page of paginateQuery({ client: this.#client, pageSize }, input))
       yield* (page.Items ?? []) as Item[];
-      input.ExclusiveStartKey = page.LastEvaluatedKey;
-    } while (input.ExclusiveStartKey);
+  }
+
+  /** Reads the whole table, so it is for an admin's export and for no function. */
+  async scan<Item>(filter: string, values: Record<string, unknown>): Promise<Item[]> {
+    const { ConditionExpression: FilterExpression, ...placeholders } = expressions({ when: filter, values });
+    const input = { TableName: this.#name, ConsistentRead: true, FilterExpression, ...placeholders };
+    return (await collect(paginateScan({ client: this.#client }, input))).flatMap(({ Items = [] }) => Items as Item[]);
   }
 
   /** The items of one partition whose sort key starts with `sk`. */
@@ -145,7 +161,7 @@ export class Table {
   /** Keys of live resources, from an index that may lag by a moment. */
   async listKeys(listKey: string, prefix = ''): Promise<string[]> {
     const condition = `#listKey = :listKey${prefix && ' AND begins_with(#pk, :prefix)'}`;
-    const items = await collect(this.query<ItemKey>(condition, { listKey, prefix }, LIST_INDEX));
+    const items = await collect(this.query<ItemKey>(condition, { listKey, prefix }, { index: LIST_INDEX }));
     return items.map(({ pk }) => pk);
   }
 }

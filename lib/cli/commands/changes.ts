@@ -1,6 +1,7 @@
 // The commands that act on one named resource.
 import type { Command } from 'commander';
 import { PreviewAnswer } from '../../api/answers.ts';
+import type { Outcome } from '../../api/events.ts';
 import { displayName } from '../../api/resource.ts';
 import { isRecord } from '../../api/values.ts';
 import type { Lullplane } from '../../client/client.ts';
@@ -12,6 +13,7 @@ import { type FileFlags, readManifests } from '../files.ts';
 import {
   connect,
   fileOption,
+  idAmong,
   idOption,
   onRun,
   outputOption,
@@ -33,8 +35,9 @@ export function addChangeCommands(program: Command): void {
 
   const patch = waiting('patch <kind> [name]', 'change fields with a JSON merge patch')
     .requiredOption('-p, --patch <json>', 'such as \'{"spec":{"paused":true}}\'')
+    .option('--strategic', "merge the named items of lists, such as a group's services, one by one")
     .option('--if-generation <n>', 'refuse unless the resource is at this generation', parseCount);
-  onRun<WaitFlags & { patch: string; ifGeneration?: number }>(patch, async (args, flags) => {
+  onRun<WaitFlags & { patch: string; ifGeneration?: number; strategic?: boolean }>(patch, async (args, flags) => {
     const [target, changes] = [targetOf(args, flags), parsePatch(flags.patch)];
     const client = await connect(flags);
     await report(client, [await client.patch(target, changes, flags)], flags);
@@ -45,13 +48,15 @@ export function addChangeCommands(program: Command): void {
     .option('--orphan', 'forget them, and leave their objects in the cluster');
   onRun<WaitFlags & FileFlags & { orphan?: boolean }>(remove, async (args, flags) => {
     if (args.length > 0 === (flags.filename !== undefined)) throw new UsageError('name either KIND NAME or -f FILE');
-    const targets = args.length > 0 ? targetsOf(args, flags) : (await readManifests(flags)).map(({ target }) => target);
+    const targets =
+      args.length > 0
+        ? targetsOf(args, flags)
+        : (await readManifests(flags, () => connect(flags))).map(({ target }) => target);
     const client = await connect(flags);
-    const idOf = (index: number) => (flags.id && targets.length > 1 ? `${flags.id}-${index + 1}` : flags.id);
     const consequences = flags.orphan ? [] : await consequencesOfDeleting(client, targets);
     const outcomes = await client.execute(
       targets.map((target, index) => ({
-        id: idOf(index),
+        id: idAmong(flags, index, targets),
         action: 'delete',
         ...client.resolve(target),
         orphan: flags.orphan,
@@ -59,9 +64,7 @@ export function addChangeCommands(program: Command): void {
     );
     for (const line of consequences.filter((_, index) => outcomes[index]?.result === 'Accepted').flat())
       console.error(line);
-    await report(client, outcomes, flags);
-    const refused = outcomes.find(({ result }) => result === 'Rejected');
-    if (refused) throw new CommandRejected(refused);
+    await reportAll(client, outcomes, flags);
   });
 
   onRun(command('reconcile <kind> [name]', 'look at a resource now, and repair any drift'), async (args, flags) => {
@@ -69,6 +72,21 @@ export function addChangeCommands(program: Command): void {
     const client = await connect(flags);
     await report(client, [await client.reconcile(target, flags)], flags);
   });
+
+  const holds = {
+    pause: 'hold resources: they are looked at, and nothing is changed',
+    resume: 'let paused resources be changed again',
+  };
+  for (const action of ['pause', 'resume'] as const) {
+    onRun(command(`${action} <kind> [names...]`, holds[action]), async (args, flags) => {
+      const targets = targetsOf(args, flags);
+      const client = await connect(flags);
+      const outcomes = await client.execute(
+        targets.map((target, index) => ({ id: idAmong(flags, index, targets), action, ...client.resolve(target) })),
+      );
+      await reportAll(client, outcomes, flags);
+    });
+  }
 
   const retry = waiting('retry <kind> [name]', 'try a failed resource again').option(
     '--confirm <what>',
@@ -108,6 +126,12 @@ export function addChangeCommands(program: Command): void {
   });
 }
 
+async function reportAll(client: Lullplane, outcomes: Outcome[], flags: WaitFlags): Promise<void> {
+  await report(client, outcomes, flags);
+  const refused = outcomes.find(({ result }) => result === 'Rejected');
+  if (refused) throw new CommandRejected(refused);
+}
+
 /** For each target, what is destroyed and what is kept. A cluster that does not answer must not hold the deletion up. */
 async function consequencesOfDeleting(client: Lullplane, targets: Target[]): Promise<string[][]> {
   const previews = targets.map((target) => ({ action: 'delete' as const, ...client.resolve(target), preview: true }));
@@ -117,7 +141,7 @@ async function consequencesOfDeleting(client: Lullplane, targets: Target[]): Pro
   });
   return targets.map((target, index) => {
     const { objects } = PreviewAnswer.safeParse(outcomes[index]?.answer).data ?? {};
-    if (!objects) return [`what ${shortName(target)} keeps cannot be told now`];
+    if (!objects) return [`what ${shortName(client.resolve(target))} keeps cannot be told now`];
     return objects.map((change) => {
       const { action, note } = change;
       const verb = { delete: 'destroys', keep: 'keeps' }[action as string] ?? 'changes';

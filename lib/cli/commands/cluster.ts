@@ -3,14 +3,14 @@ import { readFile } from 'node:fs/promises';
 import { type Command, Option } from 'commander';
 import { Provider, RESUME } from '../../api/cluster.ts';
 import { formatProblem } from '../../api/problems.ts';
+import { CLUSTER_KIND } from '../../api/resource.ts';
 import { storeKubeconfig } from '../../client/clusters.ts';
 import { tenantPolicy } from '../../client/tenant-policy.ts';
 import { validateManifest } from '../../client/validate.ts';
-import { parseKubeconfig } from '../../cluster/kubeconfig.ts';
-import { rbacObjects, type RbacOptions, rulesOf } from '../../cluster/rbac.ts';
-import { kinds } from '../../kinds/index.ts';
+import { summaryOf } from '../../cluster/catalog.ts';
+import { rbacObjects, type RbacOptions } from '../../cluster/rbac.ts';
 import { UsageError } from '../errors.ts';
-import { connect, kindNamed, onRun, parseList, timeoutOption } from '../options.ts';
+import { connect, kindNamed, localKinds, onRun, parseList, timeoutOption } from '../options.ts';
 import { report, type WaitFlags } from '../outcomes.ts';
 import { formatYaml, printData } from '../print.ts';
 
@@ -50,11 +50,14 @@ export function addClusterCommands(program: Command): void {
     )
     .option('--service-account <namespace/name>', 'bind to this Kubernetes service account');
   onRun<RbacFlags>(rbac, async (_args, flags) => {
-    const chosen = flags.kinds ? ['Cluster', ...flags.kinds].map(kindNamed) : kinds;
+    // A cluster can be prepared before there is a stack.
+    const hasStack = flags.stack ?? process.env.LULLPLANE_STACK;
+    const kinds = hasStack ? ((await connect(flags)).kinds.catalog ?? []) : (await localKinds()).map(summaryOf);
+    const chosen = flags.kinds ? [CLUSTER_KIND, ...flags.kinds].map((name) => kindNamed(kinds, name)) : kinds;
     const namespaces = flags.namespaces ?? (flags.namespace ? [flags.namespace] : undefined);
     // A role for each kind, so that granting one kind later takes nothing from the others.
     const objects = [...new Set(chosen)].flatMap((kind) =>
-      rbacObjects(rulesOf(kind), {
+      rbacObjects(kind.rbac, {
         subject: subjectOf(flags),
         namespaces,
         name: `lullplane-${kind.kind.toLowerCase()}`,
@@ -77,7 +80,7 @@ export function addClusterCommands(program: Command): void {
   onRun(resume, async (names, flags) => {
     const client = await connect(flags);
     for (const name of names) {
-      await client.retry({ kind: 'Cluster', name }, { confirm: RESUME });
+      await client.retry({ kind: CLUSTER_KIND, name }, { confirm: RESUME });
       console.log(`cluster/${name} resumed`);
     }
   });
@@ -100,15 +103,14 @@ export function addClusterCommands(program: Command): void {
     .addOption(timeoutOption('60s'));
   onRun<AddFlags>(add, async ([name = ''], flags) => {
     const spec = specOf(name, flags);
-    const manifest = { kind: 'Cluster', metadata: { name }, spec };
+    const manifest = { kind: CLUSTER_KIND, metadata: { name }, spec };
     const { problems } = validateManifest(JSON.parse(JSON.stringify(manifest)));
     if (problems) throw new UsageError(problems.map(formatProblem).join('; '));
     const kubeconfig = flags.kubeconfig && (await readFile(flags.kubeconfig, 'utf8'));
-    if (kubeconfig !== undefined) parseKubeconfig(kubeconfig);
 
     const client = await connect(flags);
-    if (kubeconfig) spec.connection.kubeconfigSecret = await storeKubeconfig(client, name, kubeconfig);
-    const target = { kind: 'Cluster' as const, name };
+    if (kubeconfig !== undefined) spec.connection.kubeconfigSecret = await storeKubeconfig(client, name, kubeconfig);
+    const target = { kind: CLUSTER_KIND, name } as const;
     // A patch keeps an existing Cluster's access rules, policy and settings.
     const existing = await client.get(target);
     const type = flags.provider ?? existing?.spec.provider?.type ?? spec.provider?.type;

@@ -25,8 +25,7 @@ export function addEditCommands(program: Command): void {
   onRun<WaitFlags & { replicas: number }>(scale, async (args, flags) => {
     const target = targetOf(args, flags, 1);
     const [service] = target.rest;
-    if (target.kind !== 'ServiceGroup' || !service)
-      throw new UsageError('usage: lullplane scale servicegroup NAME SERVICE --replicas N');
+    if (!service) throw new UsageError('usage: lullplane scale servicegroup NAME SERVICE --replicas N');
     const client = await connect(flags);
     const { metadata, spec } = await getOrFail(client, target);
     const { services = [] } = spec as { services?: { name: string }[] };

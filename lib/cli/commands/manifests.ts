@@ -2,10 +2,12 @@
 import type { Command } from 'commander';
 import { PreviewAnswer } from '../../api/answers.ts';
 import type { Outcome } from '../../api/events.ts';
+import { isCluster } from '../../api/resource.ts';
+import { groupBy } from '../../api/values.ts';
 import type { Lullplane } from '../../client/client.ts';
 import { Reported } from '../errors.ts';
 import { type FileFlags, type ManifestSource, printProblems, readManifests } from '../files.ts';
-import { connect, fileOption, type Flags, idOption, onRun, outputOption, timeoutOption } from '../options.ts';
+import { connect, fileOption, type Flags, idAmong, idOption, onRun, outputOption, timeoutOption } from '../options.ts';
 import { report, type WaitFlags } from '../outcomes.ts';
 import { printData, shortName } from '../print.ts';
 import { changeLines } from '../views.ts';
@@ -20,7 +22,7 @@ export function addManifestCommands(program: Command): void {
       .addOption(outputOption());
 
   onRun<FileFlags>(withFiles('validate', 'check manifests, offline'), async (_args, flags) => {
-    const manifests = (await readManifests(flags)).map(({ defaulted }) => defaulted);
+    const manifests = (await readManifests(flags)).flatMap(({ defaulted }) => defaulted ?? []);
     if (!printData(manifests, flags.output))
       for (const { kind, metadata } of manifests) console.log(`${shortName({ kind, ...metadata })} is valid`);
   });
@@ -30,7 +32,7 @@ export function addManifestCommands(program: Command): void {
     .addOption(timeoutOption('1h'))
     .addOption(idOption());
   onRun<FileFlags & WaitFlags>(apply, async (_args, flags) => {
-    const sources = await readManifests(flags);
+    const sources = await readManifests(flags, () => connect(flags));
     const client = await connect(flags);
     const outcomes = await submit(client, sources, flags);
     await report(client, outcomes, flags);
@@ -38,7 +40,7 @@ export function addManifestCommands(program: Command): void {
   });
 
   onRun<FileFlags>(withFiles('diff', 'show what apply would change; exits 1 if anything'), async (_args, flags) => {
-    const sources = await readManifests(flags);
+    const sources = await readManifests(flags, () => connect(flags));
     const outcomes = await submit(await connect(flags), sources, flags, true);
     const answers = outcomes
       .filter(({ result }) => result === 'Answered')
@@ -50,11 +52,11 @@ export function addManifestCommands(program: Command): void {
 }
 
 /** Clusters go first: they travel on another queue, and the rest may need them. */
-async function submit(client: Lullplane, sources: ManifestSource[], { id }: Flags, preview?: true): Promise<Outcome[]> {
+async function submit(client: Lullplane, sources: ManifestSource[], flags: Flags, preview?: true): Promise<Outcome[]> {
   for (const { target } of sources) client.resolve(target);
-  const idOf = (source: ManifestSource) => (id && sources.length > 1 ? `${id}-${sources.indexOf(source) + 1}` : id);
-  const { clusters = [], others = [] } = Object.groupBy(sources, ({ defaulted }) =>
-    defaulted.kind === 'Cluster' ? 'clusters' : 'others',
+  const idOf = (source: ManifestSource) => idAmong(flags, sources.indexOf(source), sources);
+  const { clusters = [], others = [] } = Object.fromEntries(
+    groupBy(sources, ({ target }) => (isCluster(target) ? 'clusters' : 'others')),
   );
   const outcomes: Outcome[] = [];
   for (const group of [clusters, others]) {

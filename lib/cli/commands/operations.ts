@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import type { Command } from 'commander';
 import pMap from 'p-map';
 import type { Finding } from '../../api/answers.ts';
-import { displayName, type ObservedResource } from '../../api/resource.ts';
+import { CLUSTER_KIND, displayName, isCluster, type ObservedResource } from '../../api/resource.ts';
 import { messageOf, plural } from '../../api/values.ts';
 import type { Lullplane } from '../../client/client.ts';
 import { type DeadLetter, listDeadLetters, redriveDeadLetters } from '../../client/dead-letters.ts';
@@ -25,10 +25,7 @@ export function addOperationCommands(program: Command): void {
   onRun(doctor, async (names, flags) => {
     const client = await connect(flags);
     const resources = await client.list({ cluster: '*' });
-    const clusters =
-      names.length > 0
-        ? names
-        : resources.filter(({ kind }) => kind === 'Cluster').map(({ metadata }) => metadata.name);
+    const clusters = names.length > 0 ? names : resources.filter(isCluster).map(({ metadata }) => metadata.name);
     const [stack, perCluster] = await Promise.all([
       checkStack(client, resources),
       pMap(
@@ -38,7 +35,7 @@ export function addOperationCommands(program: Command): void {
       ),
     ]);
     const groups = [[`stack ${client.stack}`, stack] as const, ...perCluster];
-    const stranded = resources.filter(({ kind }) => kind !== 'Cluster').map(nameOnCluster);
+    const stranded = resources.filter((resource) => !isCluster(resource)).map(nameOnCluster);
 
     if (!printData({ checks: Object.fromEntries(groups), stranded }, flags.output)) {
       for (const [title, findings] of groups) {
@@ -118,7 +115,7 @@ const orFailure = (check: string, findings: Promise<Finding[]>): Promise<Finding
 async function checkStack(client: Lullplane, resources: ObservedResource[]): Promise<Finding[]> {
   const roundTrip = async (): Promise<Finding[]> => {
     const started = performance.now();
-    await client.preview({ action: 'delete', kind: 'Cluster', name: `doctor-${randomUUID()}` }, ANSWER_WITHIN);
+    await client.preview({ action: 'delete', kind: CLUSTER_KIND, name: `doctor-${randomUUID()}` }, ANSWER_WITHIN);
     return [{ check: 'commands', result: 'ok', message: `answered in ${Math.round(performance.now() - started)} ms` }];
   };
   const none = (check: string, found: string[], result: Finding['result'], fix: string): Finding =>

@@ -6,13 +6,13 @@ import { formatProblem } from '../../api/problems.ts';
 import { displayName, type ObservedResource } from '../../api/resource.ts';
 import type { Lullplane } from '../../client/client.ts';
 import { LullplaneError } from '../../client/errors.ts';
+import { hasSections } from '../../client/presentation.ts';
 import type { Target } from '../../client/types.ts';
 import type { Goal } from '../../client/wait.ts';
 import { Reported, UsageError } from '../errors.ts';
 import {
   connect,
   type Flags,
-  kindNamed,
   onRun,
   outputOption,
   parseSelector,
@@ -22,7 +22,14 @@ import {
 } from '../options.ts';
 import { printable, printData, shortName } from '../print.ts';
 import { ProgressView } from '../progress.ts';
-import { describeResource, historyTable, type TableLayout, resourceTable, summaryOf } from '../views.ts';
+import {
+  describeResource,
+  historyTable,
+  RECENT_TRANSITIONS,
+  resourceTable,
+  summaryOf,
+  type TableLayout,
+} from '../views.ts';
 
 interface GetFlags extends Flags {
   allNamespaces?: boolean;
@@ -59,7 +66,11 @@ export function addReadCommands(program: Command): void {
       const target = targetOf(args, flags);
       const client = await connect(flags);
       const resource = await getOrFail(client, target);
-      const [details, history] = await Promise.all([client.details(resource), client.history(target)]);
+      const [details, history] = await Promise.all([
+        hasSections(resource) ? client.details(resource) : new Map<string, unknown>(),
+        // One more than is shown, to tell whether any is missing before those.
+        client.latestHistory(resource, RECENT_TRANSITIONS + 1),
+      ]);
       console.log(describeResource(resource, details, history));
     },
   );
@@ -125,7 +136,7 @@ export function addReadCommands(program: Command): void {
         ? client.wait(target, { ...options, for: goal, failOnStall: false })
         : client.waitForDeletion(target, options)
     ).finally(() => view.finish(uid));
-    console.log(`${shortName(target)} ${goal ? 'condition met' : 'is gone'}`);
+    console.log(`${shortName(client.resolve(target))} ${goal ? 'condition met' : 'is gone'}`);
   });
 }
 
@@ -140,10 +151,10 @@ function parseGoal(text: string): Goal | undefined {
 
 async function runGet(args: string[], flags: GetFlags): Promise<void> {
   const { kind: kindName, name } = splitTarget(args);
-  const definition = kindName === 'all' && !name ? undefined : kindNamed(kindName);
   if (name && (flags.allNamespaces || flags.allClusters || flags.selector))
     throw new UsageError('-A, --all-clusters and -l are for lists; leave out the name, or them');
   const client = await connect(flags);
+  const definition = kindName === 'all' && !name ? undefined : client.kinds.named(kindName);
   const namespace = flags.allNamespaces || definition?.scope === 'cluster' ? undefined : (flags.namespace ?? 'default');
   const target = definition && name ? { kind: definition.kind, namespace, name } : undefined;
   const look = async (): Promise<ObservedResource[]> => {
@@ -192,10 +203,9 @@ async function runGet(args: string[], flags: GetFlags): Promise<void> {
     const [before, now] = [new Map(resources.map((resource) => [resource.metadata.uid, resource])), await look()];
     const changed = now.filter((resource) => summaryOf(resource) !== summaryOf(before.get(resource.metadata.uid)));
     for (const { metadata } of now) before.delete(metadata.uid);
-    const gone = [...before.values()].map((resource) => ({
-      ...resource,
-      status: { ...resource.status, phase: 'Deleted', conditions: [] },
-    }));
+    const gone = [...before.values()].map((resource) =>
+      Object.assign(resource, { status: { ...resource.status, phase: 'Deleted', conditions: [] } }),
+    );
     print([...gone, ...changed], needsHeaders);
     needsHeaders &&= changed.length === 0;
     resources = now;

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { groupBy, plural } from '../../api/values.ts';
 import { selftest, type SelftestOptions, type SelftestResult } from '../../client/selftest.ts';
 import { Reported } from '../errors.ts';
-import { connect, kindNamed, onRun, outputOption, parseList, timeoutOption } from '../options.ts';
+import { connect, onRun, outputOption, parseList, timeoutOption } from '../options.ts';
 import { printable, printData } from '../print.ts';
 
 const MARKS = { ok: 'ok  ', failed: 'FAIL', skipped: 'skip' };
@@ -18,8 +18,8 @@ export function addSelftestCommand(program: Command): void {
     .addOption(timeoutOption('3m'))
     .addOption(outputOption());
   onRun<Omit<SelftestOptions, 'namespace'>>(command, async (_args, flags) => {
-    const kinds = flags.kinds?.map((name) => kindNamed(name).kind);
     const client = await connect(flags);
+    const kinds = flags.kinds?.map((name) => client.kinds.named(name).kind);
     const interrupted = new AbortController();
     process.once('SIGINT', () => interrupted.abort());
     const { namespace = 'default', timeout: timeoutMs } = flags;

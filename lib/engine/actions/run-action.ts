@@ -48,7 +48,9 @@ export async function runAction(
   const surround = (resource: Resource) =>
     surroundingsOf({
       kind,
-      resource,
+      kinds,
+      // A pause holds back steps, and not what someone asks for by name.
+      resource: { ...resource, metadata: { ...resource.metadata, paused: undefined } },
       sender: receipt.sender,
       cluster: decodeCluster(clusterItem, ref.cluster),
       hashes: {},
@@ -59,10 +61,10 @@ export async function runAction(
   const answerOf = async (): Promise<unknown> => {
     const { command } = message;
     const actions = await loadActions(kind);
-    const current = isLive(stored) ? decodeResource(stored) : undefined;
+    const current = isLive(stored) ? decodeResource(stored, kind) : undefined;
     if ('preview' in command) {
       const proposed = proposedResource(message, ref.cluster, current);
-      const touchesCluster = proposed && ref.kind !== 'Cluster' && !(command.action === 'delete' && command.orphan);
+      const touchesCluster = proposed && !kind.registry && !(command.action === 'delete' && command.orphan);
       return fitPreview({
         resource: previewResource(ref, current, proposed),
         objects: touchesCluster ? await previewObjects(actions, surround(proposed)) : [],

@@ -1,29 +1,37 @@
 // What a command does to the stored resource. Pure.
-import { type ClusterSpec, RESUME } from '../../api/cluster.ts';
+import type { ClusterSpec } from '../../api/cluster.ts';
 import { Stall } from '../../api/errors.ts';
 import { canonicalJson } from '../../api/hash.ts';
 import { retentionDays } from '../../api/limits.ts';
-import { patched as mergePatched } from '../../api/merge-patch.ts';
 import type { Problem } from '../../api/problems.ts';
 import { displayName, type Manifest, type Resource } from '../../api/resource.ts';
-import { isRecord } from '../../api/values.ts';
+import { isRecord, truncate } from '../../api/values.ts';
 import { accessProblems, admissionProblems, principalOf } from '../../cluster/access.ts';
+import { fieldChanges } from '../../kit/field-changes.ts';
 import { type ClusterView, clusterView, type KindDefinition } from '../../kit/kind.ts';
-import { checkManifest, withDefaults } from '../../kit/manifest.ts';
+import { patchManifest } from '../../kit/manifest.ts';
 import type { Request } from '../../kit/request.ts';
-import { causeOf, CorruptItem, decodeAttribute, decodeManifest, decodeResource } from '../../store/decode.ts';
+import {
+  authorOf,
+  causeOf,
+  CorruptItem,
+  decodeManifest,
+  decodeResource,
+  nextIncarnationOf,
+} from '../../store/decode.ts';
 import { expiryAfter, listKeyOf, type NextIncarnation, type ResourceItem } from '../../store/items.ts';
 import { BLANK_INCARNATION } from '../status-writer.ts';
+import { withRequest } from './requests.ts';
 
 export interface Situation extends Request {
   sender: string;
   fromAdminQueue: boolean;
   /** The live resource, if there is one. */
   item: ResourceItem | undefined;
+  /** That, or a tombstone. */
+  stored: ResourceItem | undefined;
   /** What a tombstone remembers of a resource that has run and expired. */
   expired: Resource | undefined;
-  /** It is a Cluster with access rules that was orphaned, or is being. */
-  hadRules: boolean;
   cluster: Resource<ClusterSpec> | undefined;
   /** Set on a stack that was attached to an existing table. */
   attachment: string | undefined;
@@ -36,7 +44,14 @@ export type Decision =
   | { do: 'reject'; problems: Problem[] }
   | { do: 'nothing'; uid?: string; generation?: number }
   | { do: 'wake'; uid: string; generation: number }
-  | { do: 'write'; uid: string; generation: number; changes: Partial<ResourceItem>; manifest?: Manifest }
+  | {
+      do: 'write';
+      uid: string;
+      generation: number;
+      changes: Partial<ResourceItem>;
+      manifest?: Manifest;
+      fields?: string[];
+    }
   /** Only `run-action` can answer. */
   | { do: 'ask' };
 
@@ -44,7 +59,7 @@ const reject = (path: string, message: string): Decision => ({ do: 'reject', pro
 
 export function decide(situation: Situation): Decision {
   const { command, kind, ref, item, cluster } = situation;
-  if (!cluster && kind.kind !== 'Cluster' && !mayOrphanWithoutCluster(situation))
+  if (!cluster && !kind.registry && !mayOrphanWithoutCluster(situation))
     return reject('cluster', `no Cluster "${ref.cluster}" is registered`);
 
   const view = cluster && clusterView(kind, ref.cluster, cluster.spec);
@@ -88,13 +103,13 @@ function decideAction(situation: Situation, view: ClusterView<unknown> | undefin
     do: 'write',
     uid,
     generation: generation + 1,
-    changes: { ...changes, generation: generation + 1 },
+    changes: { ...changes, author: authorOf(item), generation: generation + 1 },
   });
   switch (command.action) {
     case 'patch': {
-      const base = item.deletedAt ? nextOf(item)?.manifest : decodeManifest(item);
+      const base = item.deletedAt ? nextIncarnationOf(item, kind)?.manifest : decodeManifest(item, kind);
       if (!base) return reject('name', `${displayName(ref)} is being deleted`);
-      const patched = checkManifest(kind, mergePatched(base, command.patch) as Record<string, unknown>);
+      const patched = patchManifest(kind, base, command);
       if (patched.problems) return { do: 'reject', problems: patched.problems };
       const { name, namespace } = patched.value.metadata;
       if (name !== ref.name || namespace !== ref.namespace)
@@ -104,15 +119,31 @@ function decideAction(situation: Situation, view: ClusterView<unknown> | undefin
     case 'delete': {
       const orphan = command.orphan === true || item.orphan === true;
       if (item.deletedAt && !item.next && orphan === (item.orphan === true)) return { do: 'nothing', uid, generation };
-      const hadRules = (orphan && kind.kind === 'Cluster' && hasRules(item)) || undefined;
-      return raise({ deletedAt: item.deletedAt ?? time, orphan: orphan || undefined, hadRules, next: undefined });
+      return raise({
+        deletedAt: item.deletedAt ?? time,
+        orphan: orphan || undefined,
+        next: undefined,
+        ...kind.registry?.onDeletion(item, orphan),
+      });
     }
     case 'retry': {
       if (!kind.refuseRetry || item.deletedAt) return { do: 'wake', uid, generation };
-      const refusal = kind.refuseRetry(withDefaults(kind, decodeResource(item)), command.confirm);
+      const refusal = kind.refuseRetry(decodeResource(item, kind), command.confirm);
       if (refusal) return reject('action', refusal);
-      const resumes = kind.kind === 'Cluster' && command.confirm === RESUME;
-      return raise({ retries: (item.retries ?? 0) + 1, confirmed: command.confirm, ...(resumes && { attachment }) });
+      return raise({
+        retries: (item.retries ?? 0) + 1,
+        confirmed: command.confirm,
+        ...kind.registry?.onRetry(command.confirm, attachment),
+      });
+    }
+    case 'pause':
+    case 'resume': {
+      const paused = command.action === 'pause' || undefined;
+      return paused === item.paused ? { do: 'nothing', uid, generation } : raise({ paused });
+    }
+    case 'request': {
+      const { value: requests, problems } = withRequest(situation, item, command);
+      return problems ? { do: 'reject', problems } : raise({ requests });
     }
     case 'reconcile':
       return { do: 'wake', uid, generation };
@@ -122,24 +153,21 @@ function decideAction(situation: Situation, view: ClusterView<unknown> | undefin
 }
 
 function decideApply(
-  { command, kind, kinds, ref, item, expired, hadRules, cluster, attachment, sender, newUid, time }: Situation,
+  { command, kind, kinds, ref, item, stored, expired, cluster, attachment, sender, newUid, time }: Situation,
   manifest: Manifest,
   view: ClusterView<unknown> | undefined,
 ): Decision {
-  const previous = item && !item.deletedAt ? withDefaults(kind, decodeResource(item)) : undefined;
-  const remembered = expired && decideOnExpired(kind, withDefaults(kind, expired), manifest);
+  const previous = item && !item.deletedAt ? decodeResource(item, kind) : undefined;
+  const remembered = expired && decideOnExpired(kind, kinds, expired, manifest);
   if (remembered) return remembered;
   if (!previous && command.action === 'apply' && showsARun(kind, manifest, command.manifest.status))
     return reject(
       'status',
       `shows that this ${kind.kind} has run, and creating it would run it again; if you mean that, remove status from the manifest`,
     );
-  if (!previous && hadRules && !(manifest.spec as Partial<ClusterSpec>).access)
-    return reject(
-      'spec.access',
-      'is missing, and the resources that this Cluster left were under its rules; apply a manifest that has them, or that states that it is open with [{}]',
-    );
-  if (!previous && cluster?.metadata.deletionTimestamp && kind.kind !== 'Cluster')
+  const refusals = previous ? [] : (kind.registry?.refuseCreation(manifest, stored) ?? []);
+  if (refusals.length > 0) return { do: 'reject', problems: refusals };
+  if (!previous && cluster?.metadata.deletionTimestamp)
     return reject('cluster', `Cluster ${ref.cluster} is being deleted`);
   const problems = [
     ...(view ? admissionProblems(kind, manifest, view, sender, previous) : []),
@@ -147,7 +175,7 @@ function decideApply(
   ];
   if (problems.length > 0) return { do: 'reject', problems };
 
-  const stored = JSON.stringify(manifest);
+  const encoded = JSON.stringify(manifest);
   if (!item) {
     const changes = {
       ...BLANK_INCARNATION,
@@ -155,41 +183,49 @@ function decideApply(
       uid: newUid,
       generation: 1,
       createdAt: time,
-      manifest: stored,
-      ...(kind.kind === 'Cluster' && { attachment }),
+      manifest: encoded,
+      author: sender,
+      ...kind.registry?.onCreation(attachment),
     };
     return { do: 'write', uid: newUid, generation: 1, changes, manifest };
   }
   if (item.deletedAt) {
-    const next = nextOf(item);
+    const next = nextIncarnationOf(item, kind);
     const uid = next?.uid ?? newUid;
-    if (next && isSame(withDefaults(kind, next.manifest), manifest)) return { do: 'nothing', uid, generation: 1 };
+    if (next && isSame(next.manifest, manifest)) return { do: 'nothing', uid, generation: 1 };
     return {
       do: 'write',
       uid,
       generation: 1,
-      changes: { next: JSON.stringify({ uid, manifest } satisfies NextIncarnation) },
+      changes: { next: JSON.stringify({ uid, manifest, author: sender } satisfies NextIncarnation) },
       manifest,
     };
   }
   const { uid, generation } = item;
-  if (isSame(withDefaults(kind, decodeManifest(item)), manifest)) return { do: 'nothing', uid, generation };
+  const before = decodeManifest(item, kind);
+  if (isSame(before, manifest)) return { do: 'nothing', uid, generation };
   return {
     do: 'write',
     uid,
     generation: generation + 1,
-    changes: { manifest: stored, generation: generation + 1 },
+    changes: { manifest: encoded, author: sender, generation: generation + 1 },
     manifest,
+    fields: changedPaths(before, manifest),
   };
 }
 
 /** Nothing if the manifest is other work under the same name. */
-function decideOnExpired(kind: KindDefinition, expired: Resource, manifest: Manifest): Decision | undefined {
+function decideOnExpired(
+  kind: KindDefinition,
+  kinds: Situation['kinds'],
+  expired: Resource,
+  manifest: Manifest,
+): Decision | undefined {
   if (canonicalJson(kind.subjectOf?.(expired.spec)) !== canonicalJson(kind.subjectOf?.(manifest.spec)))
     return undefined;
   const { uid, generation } = expired.metadata;
   // What the living resource would have taken as an edit does not start it again.
-  const [difference] = kind.validate?.(manifest, { previous: expired, kinds: [kind] }) ?? [];
+  const [difference] = kind.validate?.(manifest, { previous: expired, kinds }) ?? [];
   if (!difference) return { do: 'nothing', uid, generation };
   return reject(
     difference.path,
@@ -206,12 +242,12 @@ function showsARun(kind: KindDefinition, manifest: Manifest, status: unknown): b
 
 /** To touch a resource, a sender must be allowed the namespaces that it already writes to. */
 function forbiddenTo({ kind, ref, item, sender }: Situation, view: ClusterView<unknown>): Problem[] {
-  if (kind.scope === 'cluster') return [];
+  if (!kind.checksAccess) return [];
   const own = accessProblems(view, sender, ref);
   if (own.length > 0 || !item) return own;
   try {
     return accessProblems(view, sender, ref, {
-      namespaces: kind.reach?.(withDefaults(kind, decodeManifest(item)), view).namespaces,
+      namespaces: kind.reach?.(decodeManifest(item, kind), view).namespaces,
     });
   } catch (error) {
     if (error instanceof CorruptItem || error instanceof Stall) return [];
@@ -219,16 +255,10 @@ function forbiddenTo({ kind, ref, item, sender }: Situation, view: ClusterView<u
   }
 }
 
-/** A Cluster that cannot be read is taken to have them. */
-function hasRules(item: ResourceItem): boolean {
-  try {
-    return (decodeManifest(item).spec as Partial<ClusterSpec>).access !== undefined;
-  } catch {
-    return true;
-  }
-}
-
-const nextOf = (item: ResourceItem) =>
-  item.next === undefined ? undefined : decodeAttribute<NextIncarnation>(item, 'next');
+/** Paths only: the values stay in the manifest. */
+const changedPaths = (before: Manifest, after: Manifest) =>
+  fieldChanges(before, after)
+    .slice(0, 10)
+    .map(({ path }) => truncate(path, 100));
 
 const isSame = (a: Manifest, b: Manifest) => canonicalJson(a) === canonicalJson(b);

@@ -19,6 +19,7 @@ import { decodeResource, expiredResourceOf, lastCommandOf } from '../../store/de
 import { FORMAT, isLive, itemKeys, type ResourceItem, type ValueItem } from '../../store/items.ts';
 import type { ActionMessage } from '../actions/message.ts';
 import { sendTo, table } from '../backend.ts';
+import { setLastChangeAside } from '../changes.ts';
 import { claimId, type Receipt, rejected, rememberUnchanged, storeOutcome } from '../outcomes.ts';
 import { wake } from '../schedule.ts';
 import { type ClusterResource, decodeCluster } from '../stored-cluster.ts';
@@ -37,10 +38,11 @@ export interface Delivery {
 const RACE_BACKOFF = { retries: 50, minTimeout: 5, maxTimeout: 150, randomize: true };
 const UNFINISHED_AT_MOST_MS = (retentionDays.outcome - 1) * 86_400_000;
 
-/** Gives one command its outcome. Throws only for the engine's own faults: a bad command is never retried. */
-export async function intake(kinds: readonly KindDefinition[], delivery: Delivery): Promise<void> {
+/** Gives one command its outcome, under `ownId` if a step sends it.
+ * Throws only for the engine's own faults: a bad command is never retried. */
+export async function intake(kinds: readonly KindDefinition[], delivery: Delivery, ownId?: string): Promise<void> {
   const opened = openEnvelope(delivery.body);
-  const id = CommandId.safeParse(isRecord(opened.value) && opened.value.id).data ?? delivery.messageId;
+  const id = ownId ?? CommandId.safeParse(isRecord(opened.value) && opened.value.id).data ?? delivery.messageId;
   const receipt: Receipt = {
     id,
     time: timestamp(Date.now()),
@@ -60,7 +62,19 @@ export async function intake(kinds: readonly KindDefinition[], delivery: Deliver
     const taken = (await table().getAll<ValueItem[]>([itemKeys.outcome(id), itemKeys.claim(id)])).find(Boolean);
     await (taken
       ? answerRepeat(JSON.parse(taken.value) as Receipt, receipt, delivery)
-      : storeOutcome(rejected(receipt, request.problems)));
+      : storeOutcome(rejected(receipt, request.problems), { isQuiet: receipt.action === 'validate' }));
+    return;
+  }
+
+  const { kind, manifest } = request.value;
+  if (manifest && receipt.action === 'validate') {
+    const problems = orProblem(
+      () => kind.validate?.(manifest, { kinds }) ?? [],
+      (problem) => [problem],
+    );
+    await storeOutcome(problems.length > 0 ? rejected(receipt, problems) : { ...receipt, result: 'Unchanged' }, {
+      isQuiet: true,
+    });
     return;
   }
 
@@ -116,6 +130,7 @@ async function carryOut(request: Request, receipt: Receipt, delivery: Delivery):
     result: decision.do === 'nothing' ? 'Unchanged' : 'Accepted',
     uid,
     generation,
+    ...(decision.do === 'write' && decision.fields && { fields: decision.fields }),
   };
   const after = decision.do === 'write' ? await writeSpec(key, stored, decision.changes, outcome) : item;
   if (decision.do === 'write' && !after) return false;
@@ -162,16 +177,14 @@ async function decideFully(
   let cluster: ClusterResource | undefined;
   const decision = orProblem(() => {
     cluster =
-      request.kind.kind !== 'Cluster' && isLive(clusterItem)
-        ? decodeCluster(clusterItem, request.ref.cluster)
-        : undefined;
-    const [expired, { attachment }] = [expiredResourceOf(stored), environment];
+      !request.kind.registry && isLive(clusterItem) ? decodeCluster(clusterItem, request.ref.cluster) : undefined;
+    const [expired, { attachment }] = [expiredResourceOf(stored, request.kind), environment];
     return decide({
       ...request,
       ...delivery,
       item,
       expired,
-      hadRules: stored?.hadRules === true,
+      stored,
       cluster,
       attachment,
       newUid,
@@ -216,11 +229,12 @@ async function writeSpec(
   changes: Partial<ResourceItem>,
   outcome: Outcome,
 ): Promise<ResourceItem | undefined> {
+  await setLastChangeAside(stored);
   const set = {
     ttl: undefined,
     ...changes,
-    // A rolled-back release must not relabel what a newer one wrote.
-    format: isLive(stored) ? stored.format : FORMAT,
+    // Format 1 knows no pause. A rolled-back release must not relabel what a newer one wrote.
+    ...((!isLive(stored) || (changes.paused && stored.format < FORMAT)) && { format: FORMAT }),
     specRev: randomUUID(),
     lastCommand: JSON.stringify(outcome),
     transitions: undefined,
@@ -247,7 +261,7 @@ async function answerRepeat(earlier: Receipt, receipt: Receipt, { messageId }: D
 /** Any of the kind's steps will do when the item says nothing: the runner works out the due one again. */
 function dueStepOf(kind: KindDefinition, item: ResourceItem): string {
   try {
-    return kind.dueStep(decodeResource(item));
+    return kind.dueStep(decodeResource(item, kind));
   } catch {
     return Object.keys(kind.steps)[0] ?? '';
   }

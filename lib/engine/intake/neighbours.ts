@@ -7,9 +7,9 @@ import { plural } from '../../api/values.ts';
 import { hostRefusal } from '../../cluster/access.ts';
 import { clusterView, type KindDefinition } from '../../kit/kind.ts';
 import type { Request } from '../../kit/request.ts';
-import { decodeResource } from '../../store/decode.ts';
-import { isLive, itemKeys, type ResourceItem } from '../../store/items.ts';
+import type { ResourceItem } from '../../store/items.ts';
 import { table } from '../backend.ts';
+import { readable, resourcesBelow } from '../neighbours.ts';
 
 /** `request.manifest` is what an apply or patch would store. */
 export async function problemsWithNeighbours(
@@ -18,8 +18,8 @@ export async function problemsWithNeighbours(
   item: ResourceItem | undefined,
   cluster: Resource<ClusterSpec> | undefined,
 ): Promise<Problem[]> {
-  const { command, ref } = request;
-  if (command.action === 'delete' && ref.kind === 'Cluster' && !command.orphan) return resourcesLeftOn(ref.cluster);
+  const { command, kind, ref } = request;
+  if (command.action === 'delete' && kind.registry && !command.orphan) return resourcesLeftOn(ref.cluster);
   return [
     ...(command.action === 'apply' && command.schedule && !item ? await runsPiledUp(request, command.schedule) : []),
     // Without rules, every sender may use every namespace that a resource can be in.
@@ -48,12 +48,6 @@ async function hostsTaken(
     const message = hostRefusal(view, sender, wanted, held);
     return message ? [{ path: wanted.path, message }] : [];
   });
-}
-
-async function resourcesBelow(kind: KindDefinition, cluster: string, prefix: string): Promise<Resource[]> {
-  const keys = await table().listKeys(cluster, prefix);
-  const items = await table().getAll<ResourceItem[]>(keys.map(itemKeys.resource));
-  return items.filter(isLive).flatMap((item) => readable(kind, item));
 }
 
 async function resourcesLeftOn(cluster: string): Promise<Problem[]> {
@@ -91,13 +85,3 @@ async function runsPiledUp({ ref, kind }: Request, { name, maxActive, maxKept }:
 /** A stalled run goes on once its cause is mended, unless it has ended. */
 const isUnfinished = ({ finalPhases = [] }: KindDefinition, { status }: Resource) =>
   isTrue(status, 'Reconciling') || (isTrue(status, 'Stalled') && !finalPhases.includes(status.phase));
-
-/** A corrupt neighbour stalls only itself. */
-function readable(kind: KindDefinition, item: ResourceItem): Resource[] {
-  try {
-    const resource = decodeResource(item);
-    return [{ ...resource, spec: kind.spec.parse(resource.spec) }];
-  } catch {
-    return [];
-  }
-}

@@ -7,6 +7,7 @@ import { defineKind } from '../../kit/define-kind.ts';
 import type { KindDefinition } from '../../kit/kind.ts';
 import type { Stack } from '../../kit/stack.ts';
 import { Capacity, capacitySections } from './capacity.ts';
+import { registry } from './registry.ts';
 
 const Status = z.object({
   reachable: z.boolean().describe('Whether the API server answered the last check.'),
@@ -28,8 +29,10 @@ export const cluster = defineKind({
   scope: 'cluster',
   adminOnly: true,
   checksAccess: false,
+  registry,
   spec: ClusterSpec,
   status: Status,
+  bookkeeping: ['announcedGeneration'],
   actions: () => import('./steps/actions.ts'),
   steps: {
     'sync-cluster': {

@@ -36,6 +36,7 @@ export const dmCluster = defineKind({
   aliases: ['dc', 'dm'],
   spec: Spec,
   status: Status,
+  bookkeeping: ['changesDue'],
   settings: Settings,
   actions: () => import('./steps/actions.ts'),
   steps: {

@@ -1,6 +1,6 @@
 import { rethrowBug } from '../../../api/bugs.ts';
 import { messageOf, secondsSince, timestamp } from '../../../api/values.ts';
-import type { EngineAccess } from '../../../engine/context.ts';
+import type { KindDefinition } from '../../../kit/kind.ts';
 import type { Report, StepContext } from '../../../kit/step.ts';
 import { Nodes, Pods } from '../../../kube/builtin.ts';
 import { demandOf, totalDemand } from '../../../kube/demand.ts';
@@ -19,7 +19,7 @@ const MANY_NODES = 50;
 const NODE_INTERVAL_SECONDS = 900;
 
 /** Never fails the Cluster: what cannot be read keeps its last value, and a condition says why. */
-export async function takeInventory(context: StepContext<typeof cluster> & EngineAccess): Promise<Inventory> {
+export async function takeInventory(context: StepContext<typeof cluster>): Promise<Inventory> {
   const { kube, details, resource, now, wasAsked } = context;
   let { podsReadAt, nodesReadAt } = resource.status;
   const readsPods = wasAsked || !podsReadAt || secondsSince(podsReadAt, now) >= POD_INTERVAL_SECONDS;
@@ -68,7 +68,7 @@ export async function takeInventory(context: StepContext<typeof cluster> & Engin
   };
 }
 
-async function installedOperators(kube: Kube, kinds: EngineAccess['kinds']) {
+async function installedOperators(kube: Kube, kinds: readonly KindDefinition[]) {
   const types = kinds.flatMap(({ operators = {} }) => Object.entries(operators));
   return Object.fromEntries(
     await Promise.all(types.map(async ([name, type]) => [name, await kube.serves(type)] as const)),

@@ -100,7 +100,7 @@ export class Claims {
         uid,
         piecesOf(shared).map((written) => [`${uid}/notice/${hashOf(written)}`, { written, attempt }]),
       );
-      await locks.wake(holder);
+      await this.#context.neighbours.wake(holder);
     }
   }
 
@@ -108,7 +108,8 @@ export class Claims {
   async tidy(isLeaving: boolean): Promise<void> {
     const kept = new Set<string>();
     for (const { uid, holder, halfFilled } of this.#claims) {
-      const isGone = async () => (uid === this.#uid ? isLeaving : !(await this.#context.locks.exists(holder, uid)));
+      const isGone = async () =>
+        uid === this.#uid ? isLeaving : !(await this.#context.neighbours.exists(holder, uid));
       if (halfFilled.length > 0 || !(await isGone())) kept.add(uid);
     }
     await this.#remove((name) => !kept.has(this.#notes.get(name)?.uid ?? ''));

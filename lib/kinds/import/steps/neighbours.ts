@@ -49,7 +49,7 @@ export async function awaitOthers(context: Context, status: Status, claims: Clai
     supports(lightningOf(spec, cluster.settings).version, 'emptyTableCheck');
   const inTheWay: Claim[] = [];
   for (const claim of claims.others.filter(({ halfFilled }) => halfFilled.some(isWanted)))
-    if (!checksItself || (await locks.exists(claim.holder, claim.uid))) inTheWay.push(claim);
+    if (!checksItself || (await context.neighbours.exists(claim.holder, claim.uid))) inTheWay.push(claim);
   const [first] = inTheWay;
   if (!first) return undefined;
 

@@ -1,0 +1,37 @@
+// What a stack says of its kinds, so that a client needs none of their code.
+
+export interface RbacRule {
+  apiGroups: string[];
+  resources: string[];
+  verbs: string[];
+  /** The one object that the rule is for. */
+  name?: string;
+  /** The rule needs a ClusterRoleBinding even when Lullplane is confined to some namespaces. */
+  clusterWide?: boolean;
+  /** The kind works without it, so `doctor` only warns. */
+  optional?: boolean;
+}
+
+export interface KindSummary {
+  kind: string;
+  aliases: string[];
+  apiVersions: string[];
+  scope: 'namespace' | 'cluster';
+  adminOnly: boolean;
+  /** Status fields that format 1 stored in public, and that no reader is shown. */
+  bookkeeping: string[];
+  /** The kind's own commands. */
+  requests: string[];
+  /** For `scale`, `set image` and `restart`. */
+  edits?: unknown;
+  rbac: RbacRule[];
+}
+
+/** JSON Schemas. They explain a kind; only the stack's intake judges a manifest. */
+export type KindSchemas = Record<'spec' | 'status' | 'settings', Record<string, unknown>>;
+
+/** A resource's own table columns and progress bar. */
+export interface Display {
+  columns: { header: string; wide?: boolean; value?: string | number }[];
+  progress?: { percent: number; text: string };
+}
