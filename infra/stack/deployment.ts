@@ -1,6 +1,7 @@
 // One deployment: what it names, on top of what the stack already has.
 import { displayName } from '../../lib/api/resource.ts';
 import { plural } from '../../lib/api/values.ts';
+import { KnownKinds } from '../../lib/client/known-kinds.ts';
 import { Reader } from '../../lib/client/reader.ts';
 import type { AwsSettings } from '../../lib/client/stack.ts';
 import type { KindDefinition } from '../../lib/kit/kind.ts';
@@ -71,7 +72,10 @@ export async function refuseStrandedKinds({ deployed, options }: Deployment, sta
     : [];
   if (dropped.length === 0) return;
   const attached = deployed?.Outputs.TableName?.Value;
-  const reader = new Reader(new Table(typeof attached === 'string' ? attached : stack, aws));
+  const reader = new Reader(
+    new Table(typeof attached === 'string' ? attached : stack, aws),
+    new KnownKinds([], undefined),
+  );
   const left = (await Promise.all(dropped.map((kind) => reader.list({ kind })))).flat();
   if (!left[0]) return;
   const { kind, metadata } = left[0];

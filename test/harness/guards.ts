@@ -78,7 +78,7 @@ export const GUARDS: Guard[] = [
   guard(7, 'the look for unlabelled objects', 'engine/run-step.ts',
     ['await objects.refuseIfAnyLeft();', ''], engine('safe-defaults', 'lost its label')),
   guard(7, 'adopting only once', 'kube/objects.ts',
-    [' && idOf(live, live.metadata) in this.hashes)', ' && false)'], engine('safe-defaults', 'adopt one object')),
+    [' && this.#idOf(live, live.metadata) in this.hashes)', ' && false)'], engine('safe-defaults', 'adopt one object')),
   guard(7, "each step's check of the cluster", 'kube/kube.ts',
     ['await this.#options.verify?.();', ''], engine('safe-defaults', 'notices another cluster')),
   guard(7, "the Cluster's identity", 'kinds/cluster/steps/sync-cluster.ts',

@@ -90,7 +90,7 @@ export class Claims {
 
   /** Tells whoever claims any of these tables that they are no longer as that import left them. */
   async tell(keys: string[], how: 'confirmed' | 'written'): Promise<void> {
-    const { resource, locks } = this.#context;
+    const { resource, neighbours } = this.#context;
     const attempt = `${this.#uid}/${resource.metadata.retries ?? 0}/${how}`;
     const isWritten = among(keys);
     for (const { uid, holder, tables } of this.others) {
@@ -100,7 +100,7 @@ export class Claims {
         uid,
         piecesOf(shared).map((written) => [`${uid}/notice/${hashOf(written)}`, { written, attempt }]),
       );
-      await this.#context.neighbours.wake(holder);
+      await neighbours.wake(holder);
     }
   }
 
