@@ -14,7 +14,10 @@ const inRoot = (program, ...rest) => run(program, [...rest, ...args], { cwd: ROO
 /** @param {import('./programs.mjs').GroupName[]} programs @param {string} program @param {string[]} rest */
 async function withSandbox(programs, program, ...rest) {
   await providePrograms([...SANDBOX, ...programs]);
-  await (await builder()).buildSandbox();
+  // Scenarios run the sources.
+  const files = args.filter((arg) => /(^|\/)test\//.test(arg));
+  if (files.length === 0 || files.some((file) => !file.includes('test/scenario/')))
+    await (await builder()).buildSandbox();
   return inRoot(program, ...rest);
 }
 

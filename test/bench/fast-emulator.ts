@@ -6,10 +6,10 @@ import { stackOptions } from '../../infra/stack/options.ts';
 import { STACK } from '../../infra/sandbox/sandbox.ts';
 import { kinds } from '../../lib/kinds/index.ts';
 import { exchange } from '../../lib/kube/http.ts';
-import { describeAwsCall } from '../harness/aws-calls.ts';
-import { Database } from '../harness/database.ts';
-import { json } from '../harness/gateway.ts';
-import { md5, Queues } from '../harness/queues.ts';
+import { describeAwsCall } from '../../infra/testing/aws-calls.ts';
+import { Database } from '../../infra/testing/database.ts';
+import { json } from '../../infra/testing/gateway.ts';
+import { md5, Queues } from '../../infra/testing/queues.ts';
 
 const [port, motoUrl] = process.argv.slice(2);
 const agent = new Agent({ keepAlive: true });

@@ -1,6 +1,6 @@
 import { connect, createServer, type Socket } from 'node:net';
 import { listenOnLoopback } from '../../infra/sandbox/processes.ts';
-import { wipe } from '../harness/wipe.ts';
+import { wipe } from '../../infra/testing/wipe.ts';
 import { imageList, median, startStack, timeToChildren } from './rig.ts';
 
 const CLUSTERS = 20;

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
 import { formatTable } from '../../lib/cli/print.ts';
-import { wipe } from '../harness/wipe.ts';
+import { wipe } from '../../infra/testing/wipe.ts';
 import { Lists, startPeer } from './peer.ts';
 import { Children, imageList, median, startStack, timeToChildren } from './rig.ts';
 

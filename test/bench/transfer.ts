@@ -7,7 +7,7 @@ import pMap from 'p-map';
 import { addNode } from '../../infra/sandbox/cluster/nodes.ts';
 import { Nodes, Pods } from '../../lib/kube/builtin.ts';
 import { demandOf } from '../../lib/kube/demand.ts';
-import type { Call } from '../harness/gateway.ts';
+import type { Call } from '../../infra/testing/gateway.ts';
 import type { Plane } from '../harness/plane.ts';
 
 /** Lists come in pages of 500, each compressed on its own, so a fifth of the pods stands for all. */

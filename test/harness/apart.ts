@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
 import { functionPlans } from '../../infra/stack/functions.ts';
 import { STACK_OPTIONS } from './plane.ts';
-import type { World } from './world.ts';
+import type { World } from '../../infra/testing/world.ts';
 
 const MEMORY_MIB = 256;
 /** Heap limits of the size that Lambda gives a function of 256 MB. */

@@ -1,7 +1,7 @@
 // Faults that a real deployment meets, at random, until `stop`.
 import { type Answer, awsError, type Call, json, kubeError } from './gateway.ts';
 import { seededRandom } from './soak.ts';
-import type { World } from './world.ts';
+import type { World } from '../../infra/testing/world.ts';
 
 type Fault = [
   name: string,

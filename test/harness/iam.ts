@@ -1,8 +1,9 @@
 // Holds requests against the template's policies, with their conditions, in an offline IAM simulator.
+import { DescribeTagsCommand, EC2Client } from '@aws-sdk/client-ec2';
 import { runSimulation } from '@cloud-copilot/iam-simulate';
 import { ACCOUNT_ID, REGION } from '../../infra/sandbox/aws/moto.ts';
-import { resolve } from './aws-calls.ts';
-import type { Call } from './gateway.ts';
+import { resolve } from '../../infra/testing/aws-calls.ts';
+import type { Call } from '../../infra/testing/index.ts';
 
 export interface IamRequest {
   action: string;
@@ -64,6 +65,18 @@ export async function allowsCall(policies: object[], call: Call, context = {}): 
   return true;
 }
 
+/** The harness's hook. The simulator is under the AGPL, so it stays out of what is published. */
+export const roleAllows = async (role, call: Call, emulator) =>
+  allowsCall([policyOf(role)], call, call.operation === 'CreateTags' ? await resourceTags(call, await emulator()) : {});
+
+/** Those that the instance already has, as IAM's condition keys. */
+async function resourceTags({ body }: Call, aws) {
+  const ec2 = new EC2Client(aws);
+  const Filters = [{ Name: 'resource-id', Values: [new URLSearchParams(body).get('ResourceId.1')!] }];
+  const { Tags = [] } = await ec2.send(new DescribeTagsCommand({ Filters })).finally(() => ec2.destroy());
+  return Object.fromEntries(Tags.map(({ Key, Value }) => [`aws:ResourceTag/${Key}`, Value]));
+}
+
 /** What IAM is asked about a call. */
 function requestsOf({ service, operation, path, body }: Call): IamRequest[] {
   const action = `${service}:${operation.replace('SendMessageBatch', 'SendMessage')}`;
@@ -89,6 +102,15 @@ function requestsOf({ service, operation, path, body }: Call): IamRequest[] {
         on(arn(service, group ? `nodegroup/${cluster}/${group}/id` : `cluster/${cluster}`)),
         ...(input.nodeRole ? [{ action: 'iam:PassRole', resource: input.nodeRole }] : []),
       ];
+    case 'scheduler': {
+      const query = new URLSearchParams(path.split('?')[1]);
+      const name = path.split('?')[0].split('/')[2];
+      const passed = { action: 'iam:PassRole', context: { 'iam:PassedToService': 'scheduler.amazonaws.com' } };
+      return [
+        on(name ? arn(service, `schedule/${input.GroupName ?? query.get('groupName') ?? 'default'}/${name}`) : '*'),
+        ...(input.Target ? [{ ...passed, resource: input.Target.RoleArn }] : []),
+      ];
+    }
     case 'ec2': {
       const ids = numbered(/^ResourceId\.\d+$/);
       const context = { 'aws:TagKeys': numbered(/^Tag\.\d+\.Key$/) };

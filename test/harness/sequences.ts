@@ -2,10 +2,10 @@ import * as fc from 'fast-check';
 import mergePatch from 'json-merge-patch';
 import { expect, test } from 'vitest';
 import { startChaos } from './chaos.ts';
-import { clusterState } from './end-state.ts';
+import { clusterState } from '../../infra/testing/end-state.ts';
 import { inWorld } from './scenario.ts';
 import { IS_SOAK, SEED, SOAK_SECONDS } from './soak.ts';
-import type { World, WorldOptions } from './world.ts';
+import type { World, WorldOptions } from '../../infra/testing/world.ts';
 
 export interface SequenceOptions extends WorldOptions {
   /** Manifests of one resource: the same kind and name every time. Some may be rejected. */

@@ -1,16 +1,13 @@
+import { IS_SOAK } from '../../infra/testing/mode.ts';
 import { hashOf } from '../../lib/api/hash.ts';
 
-export const IS_SOAK = process.env.LULLPLANE_TEST_MODE === 'soak';
+export { IS_SOAK };
 
 /** Fixed in `npm test`, and new for every soak unless given. */
 export const SEED = Number(process.env.SEED ?? (IS_SOAK ? Math.floor(Math.random() * 1e9) : 1));
 
 /** The time for one kind's random chains of commands. */
 export const SOAK_SECONDS = Number(process.env.SOAK_SECONDS ?? 90);
-
-const [index, count] = process.env.LULLPLANE_SOAK_SHARD?.split('/').map(Number) ?? [];
-/** From `npm run soak -- --shard I/N`. */
-export const SHARD = count ? { index, count } : undefined;
 
 export function seededRandom(seed: number): () => number {
   let draws = 0;

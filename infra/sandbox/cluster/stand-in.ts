@@ -1,7 +1,9 @@
 // What a stand-in is. Each plays a program that cannot run here, driven by what the rendered objects really contain.
+import type { IncomingHttpHeaders } from 'node:http';
 import type { Server } from 'node:net';
 import type { V1Container, V1Pod, V1PodStatus } from '@kubernetes/client-node';
 import type { AwsSettings } from '../../../lib/client/stack.ts';
+import type { Reply } from '../../../lib/kube/http.ts';
 import type { Kube } from '../../../lib/kube/kube.ts';
 import type { Live, ObjectType, Wire } from '../../../lib/kube/types.ts';
 import type { Crd } from './crds.ts';
@@ -45,7 +47,34 @@ export interface Program {
   stop?(): void;
 }
 
+/** A request to Kubernetes or a cloud, as a scenario sees it. */
+export interface Call {
+  /** `kube`, `google`, or an AWS service such as `dynamodb`. */
+  service: string;
+  /** An AWS operation; otherwise the HTTP method. */
+  operation: string;
+  method: string;
+  /** With its query string. */
+  path: string;
+  headers: IncomingHttpHeaders;
+  body: string;
+  writes: boolean;
+  /** The AWS access key that signed it. */
+  accessKey?: string;
+  /** The function that made it; absent for the test's own calls. */
+  caller?: string;
+  /** Of the resource that the function was invoked for; for intake, the command's action. */
+  phase?: string;
+}
+
+/** `drop` closes the connection without a reply. */
+export type Answer = Reply | 'drop';
+
 export interface StandIn {
+  /** Plays a cloud service in scenarios. It returns nothing for a call that is not its own. */
+  answer?(call: Call): Answer | undefined | Promise<Answer | undefined>;
+  /** When its `tick` next has something to do. A scenario's clock stops there, as well as once a minute. */
+  nextTickAt?(): number | undefined;
   /** Installed in the sandbox, and in scenarios unless they bring their own. */
   crds?: Crd[];
   /** Runs once when a sandbox starts, but not in scenarios: what the examples expect to find. */

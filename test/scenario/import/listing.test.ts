@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { afterEveryNewWrite } from '../../harness/kills.ts';
+import { afterEveryNewWrite } from '../../../infra/testing/kills.ts';
 import { scenario } from '../../harness/scenario.ts';
 import { importOf, prepare, putSecret, serveListing, untilReleased } from './fixtures.ts';
 

@@ -1,23 +1,42 @@
 // One scenario's stack and cluster: the real handlers and the real API server, on a clock that the test moves.
 import { join } from 'node:path';
 import { expect, vi } from 'vitest';
-import { emulatorSettings } from '../../infra/sandbox/aws/moto.ts';
-import { kubeconfigFor } from '../../infra/sandbox/cluster/control-plane.ts';
-import type { Crd } from '../../infra/sandbox/cluster/crds.ts';
-import { addNode } from '../../infra/sandbox/cluster/nodes.ts';
-import { SimulatedCluster } from '../../infra/sandbox/cluster/simulated-cluster.ts';
-import { NODES, STACK } from '../../infra/sandbox/sandbox.ts';
-import { createStandIns, type StandIns } from '../../infra/sandbox/stand-ins/index.ts';
+import { emulatorSettings } from '../sandbox/aws/moto.ts';
+import { kubeconfigFor } from '../sandbox/cluster/control-plane.ts';
+import type { Crd } from '../sandbox/cluster/crds.ts';
+import { addNode } from '../sandbox/cluster/nodes.ts';
+import { SimulatedCluster } from '../sandbox/cluster/simulated-cluster.ts';
+import { NODES, STACK } from '../sandbox/sandbox.ts';
+import { createStandIns, type StandIns } from '../sandbox/stand-ins/index.ts';
 import { conditionOf, keyOf } from '../../lib/api/resource.ts';
 import { clusterSecretName } from '../../lib/api/stack.ts';
-import { Lullplane, parseStreamRecord, type Target, type Transition } from '../../lib/client/index.ts';
+import {
+  type CommandDraft,
+  Lullplane,
+  type ObservedResource,
+  type Outcome,
+  parseStreamRecord,
+  type StackOutputs,
+  type Target,
+  type Transition,
+} from '../../lib/client/index.ts';
+import type { KindDefinition } from '../../lib/kit/kind.ts';
 import { Namespaces } from '../../lib/kube/builtin.ts';
 import type { Kube } from '../../lib/kube/kube.ts';
 import { Lambdas } from './lambdas.ts';
-import { type Plane, sharedPlane, STACK_OPTIONS } from './plane.ts';
+import { type Plane, sharedPlane } from './plane.ts';
 import { Settler } from './settle.ts';
+import type { Subject } from './subject.ts';
+import type { ManifestOf, Observed, Ref, WithCluster } from './types.ts';
 
-export const CLUSTER = 'test';
+const CLUSTER = 'test';
+
+export interface UntilOptions {
+  /** Of the harness's clock, not of real time; an hour by default. */
+  seconds?: number;
+  /** For the message if it does not happen. */
+  what?: string;
+}
 
 export interface WorldOptions {
   /** Merged into the spec of the Cluster "test". */
@@ -35,7 +54,7 @@ export interface WorldOptions {
 const SWEEP_MS = 60_000;
 const MAX_ROUNDS_PER_INSTANT = 20_000;
 
-export class World {
+export class World<K extends KindDefinition = KindDefinition> {
   readonly plane: Plane;
   readonly lambdas: Lambdas;
   /** As cluster admin. */
@@ -51,21 +70,19 @@ export class World {
   crds: Crd[] = [];
   /** While false, connections to the API server break. */
   clusterIsUp = true;
+  readonly #subject: Subject;
   readonly #settler: Settler;
   #commands = 0;
   #nextSweep = Date.now() + SWEEP_MS;
 
-  static async start({
-    cluster,
-    nodes = NODES,
-    namespaces = [],
-    crds = (standard) => standard,
-    source,
-  }: WorldOptions = {}): Promise<World> {
+  static async start<K extends KindDefinition>(
+    subject: Subject,
+    { cluster, nodes = NODES, namespaces = [], crds = (standard) => standard, source }: WorldOptions,
+  ): Promise<World<K>> {
     const plane = await sharedPlane();
-    await plane.reset();
+    await plane.reset(subject);
     vi.setSystemTime(vi.getRealSystemTime());
-    const world = new World(plane);
+    const world = new World<K>(plane, subject);
     if (source) world.lambdas.source = source;
     const standard = world.cluster.standIns.flatMap((standIn) => standIn.crds ?? []);
     await Promise.all([
@@ -90,30 +107,31 @@ export class World {
     return world;
   }
 
-  constructor(plane: Plane) {
+  constructor(plane: Plane, subject: Subject) {
+    this.#subject = subject;
     this.plane = plane;
     this.kube = plane.kube;
-    this.lambdas = new Lambdas(plane);
+    this.lambdas = new Lambdas(plane, subject, () => this.cluster.standIns);
     this.lambdas.interceptors.push(({ service }) => (service === 'kube' && !this.clusterIsUp ? 'drop' : undefined));
     this.aws = emulatorSettings(plane.gateway.awsUrl, 'TESTER');
     this.client = this.clientAs('TESTER');
     this.cluster = new SimulatedCluster(plane, this.aws, join(plane.directory, 'nodes'));
     this.standIns = createStandIns(this.cluster);
-    this.cluster.standIns.push(...Object.values(this.standIns));
+    this.cluster.standIns.push(...(subject.standIns?.(this.cluster) ?? []), ...Object.values(this.standIns));
     plane.network.cluster = this.cluster;
     this.#settler = new Settler(plane, this.cluster);
   }
 
   /** Its commands carry `sender` as their SQS sender id. */
   clientAs(sender: string): Lullplane {
-    const url = (queue) => `${this.plane.gateway.awsUrl}/queue/${STACK}-${queue}`;
-    const outputs: any = {
+    const url = (queue: string) => `${this.plane.gateway.awsUrl}/queue/${STACK}-${queue}`;
+    const outputs = {
       TableName: STACK,
       CommandQueueUrl: url('commands.fifo'),
       AdminQueueUrl: url('admin.fifo'),
-      Kinds: STACK_OPTIONS.kinds.map(({ kind }) => kind).join(),
+      Kinds: this.#subject.options.kinds.map(({ kind }) => kind).join(),
     };
-    return new Lullplane(outputs, {
+    return new Lullplane(outputs as StackOutputs, {
       stack: STACK,
       cluster: CLUSTER,
       aws: emulatorSettings(this.plane.gateway.awsUrl, sender),
@@ -126,11 +144,12 @@ export class World {
   }
 
   /** Sends a command and runs until it has an outcome, which may be a rejection. */
-  async command(draft: any, sender?: string): Promise<any> {
+  async command(draft: CommandDraft, sender?: string): Promise<Outcome> {
     const [sent] = await (sender ? this.clientAs(sender) : this.client).send([
       { id: `command-${(this.#commands += 1)}`, ...draft },
     ]);
-    const outcomeOf = async (id) =>
+    if (!sent) throw new Error('the command was not sent');
+    const outcomeOf = async (id: string) =>
       this.client.outcome(id).then((outcome) => (outcome?.digest === sent.digest ? outcome : undefined));
     return this.until(async () => (await outcomeOf(sent.id)) ?? outcomeOf(sent.messageId), {
       what: `the outcome of ${sent.id}`,
@@ -138,13 +157,15 @@ export class World {
   }
 
   /** These three throw on a rejection, and return the resource's reference. */
-  apply = (manifest: any) => this.#accepted({ action: 'apply', manifest });
-  patch = (target: Target, patch: object) => this.#accepted({ action: 'patch', ...this.client.resolve(target), patch });
-  /** `delete`, `reconcile` or `retry`. */
-  tell = (action: string, target: Target, extra = {}) =>
-    this.#accepted({ action, ...this.client.resolve(target), ...extra });
+  apply = <Name extends string>(manifest: ManifestOf<WithCluster<K>> & { kind: Name }) =>
+    this.#accepted<Name>({ action: 'apply', manifest });
+  patch = <Name extends string>(target: Target<Name>, patch: object) => this.tell('patch', target, { patch });
+  /** Any other command on one resource, such as `delete`, `reconcile` or `retry`. */
+  tell = <Name extends string>(action: CommandDraft['action'], target: Target<Name>, extra = {}) =>
+    this.#accepted<Name>({ action, ...this.client.resolve(target), ...extra });
 
-  get = (target: Target): Promise<any> => this.client.get(target);
+  get = <Name extends string>(target: Target<Name>) =>
+    this.client.get(target) as Promise<Observed<WithCluster<K>, Name> | undefined>;
 
   /** The resource's transitions so far, straight from the stream. */
   transitions(target: Target): Transition[] {
@@ -160,43 +181,44 @@ export class World {
 
   /** The sum of a metric. */
   metric = (name: string): number =>
-    this.lambdas.logs.flatMap((line) => (line._aws ? (line[name] ?? []) : [])).reduce((sum, value) => sum + value, 0);
+    this.lambdas.logs
+      .flatMap((line) => (line._aws ? ((line[name] ?? []) as number[]) : []))
+      .reduce((sum, value) => sum + value, 0);
 
   /** Runs until the resource, at its current generation, satisfies `holds`. */
-  untilResource(
-    target: Target,
-    holds: (resource: any) => unknown,
-    options: { seconds?: number; what?: string } = {},
-  ): Promise<any> {
+  untilResource<Name extends string>(
+    target: Target<Name>,
+    holds: (resource: Observed<WithCluster<K>, Name> & ObservedResource) => unknown,
+    options: UntilOptions = {},
+  ) {
     const check = async () => {
-      const resource = await this.get(target);
-      return (
-        resource?.status.observedGeneration === resource?.metadata.generation && resource && holds(resource) && resource
-      );
+      const resource = (await this.get(target)) as Parameters<typeof holds>[0] | undefined;
+      const isCurrent = resource && resource.status.observedGeneration === resource.metadata.generation;
+      return isCurrent && holds(resource) ? resource : undefined;
     };
     return this.until(check, { what: String(holds), ...options, target });
   }
 
-  untilReady = (target: Target, options = {}) =>
+  untilReady = <Name extends string>(target: Target<Name>, options: UntilOptions = {}) =>
     this.untilResource(target, ({ status }) => conditionOf(status, 'Ready')?.status === 'True', {
       what: 'Ready',
       ...options,
     });
-  untilPhase = (target: Target, phase: string, options = {}) =>
+  untilPhase = <Name extends string>(target: Target<Name>, phase: string, options: UntilOptions = {}) =>
     this.untilResource(target, ({ status }) => status.phase === phase, { what: `phase ${phase}`, ...options });
   /** The reason of the Ready condition. */
-  untilReason = (target: Target, reason: string, options = {}) =>
+  untilReason = <Name extends string>(target: Target<Name>, reason: string, options: UntilOptions = {}) =>
     this.untilResource(target, ({ status }) => conditionOf(status, 'Ready')?.reason === reason, {
       what: `reason ${reason}`,
       ...options,
     });
-  untilGone = (target: Target, options = {}) =>
+  untilGone = (target: Target, options: UntilOptions = {}) =>
     this.until(async () => !(await this.get(target)), { what: 'deletion', ...options, target });
 
-  /** Runs until `check` returns something, and returns that. `seconds` bounds the harness's clock, not real time. */
+  /** Runs until `check` returns something, and returns that. */
   async until<T>(
     check: () => T | Promise<T>,
-    { seconds = 3600, what = String(check), target }: { seconds?: number; what?: string; target?: Target } = {},
+    { seconds = 3600, what = String(check), target }: UntilOptions & { target?: Target } = {},
   ): Promise<NonNullable<T>> {
     const deadline = Date.now() + Math.round(seconds * 1000);
     for (let rounds = 0; rounds < MAX_ROUNDS_PER_INSTANT; rounds += 1) {
@@ -208,7 +230,7 @@ export class World {
       await this.#moveClock(deadline);
       rounds = 0;
     }
-    const status = target && JSON.stringify((await this.get(target))?.status, undefined, 1);
+    const status = target && JSON.stringify((await this.client.get(target))?.status, undefined, 1);
     const warnings = this.lambdas.logs
       .filter(({ level }) => level === 'WARN' || level === 'ERROR')
       .slice(-3)
@@ -243,7 +265,7 @@ export class World {
       this.lambdas.database.stream.flatMap(parseStreamRecord),
       (transition) => transition.uid,
     )) {
-      const first = transitions[0].sequence;
+      const first = transitions[0]?.sequence ?? 0;
       expect(
         transitions.map(({ sequence }) => sequence),
         `the sequence of ${uid}`,
@@ -257,10 +279,10 @@ export class World {
     vi.useRealTimers();
   }
 
-  async #accepted(draft) {
-    const outcome = await this.command(draft);
+  async #accepted<Name extends string>(draft: object): Promise<Ref<Name>> {
+    const outcome = await this.command(draft as CommandDraft);
     if (outcome.result === 'Rejected') throw new Error(`rejected: ${JSON.stringify(outcome.problems)}`);
-    return outcome.resource;
+    return outcome.resource as Ref<Name>;
   }
 
   async #moveClock(limit: number) {
@@ -268,7 +290,9 @@ export class World {
     for (const watcher of this.watchers) await watcher();
     // A test may have set the clock back.
     this.#nextSweep = Math.min(this.#nextSweep, Date.now() + SWEEP_MS);
-    vi.setSystemTime(Math.max(Date.now(), Math.min(limit, this.#nextSweep, this.lambdas.queues.nextVisibleAt())));
+    const ticks = this.cluster.standIns.flatMap((each) => each.nextTickAt?.() ?? []).filter((at) => at > Date.now());
+    const next = Math.min(limit, this.#nextSweep, this.lambdas.queues.nextVisibleAt(), ...ticks);
+    vi.setSystemTime(Math.max(Date.now(), next));
     await this.settle();
     if (Date.now() < this.#nextSweep) return;
     this.#nextSweep = Date.now() + SWEEP_MS;

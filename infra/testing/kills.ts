@@ -1,4 +1,4 @@
-import type { Call } from './gateway.ts';
+import type { Call } from '../sandbox/cluster/stand-in.ts';
 
 /** Decides where invocations die. A kill refuses every later call of that invocation, so no `catch` can tidy up. */
 export interface Killer {

@@ -1,5 +1,7 @@
-import { servedTypes } from '../../infra/sandbox/cluster/crds.ts';
+import { servedTypes } from '../sandbox/cluster/crds.ts';
 import * as builtin from '../../lib/kube/builtin.ts';
+import type { Live, ObjectType } from '../../lib/kube/types.ts';
+import type { KindDefinition } from '../../lib/kit/kind.ts';
 import { withoutVolatileText } from './kills.ts';
 import type { World } from './world.ts';
 
@@ -10,19 +12,24 @@ const ALLOCATED = new Set(['clusterIP', 'clusterIPs', 'nodePort', 'healthCheckNo
 /** Kubernetes writes these only if it sees a claim before the sandbox's provisioner does. */
 const RACED = /^volume(\.beta)?\.kubernetes\.io\/storage-provisioner$/;
 
-const stable = (value: unknown) =>
+type AnyObject = { status?: unknown; spec?: { containers?: { image: string }[] } };
+
+export const stable = (value: unknown): unknown =>
   JSON.parse(
     withoutVolatileText(
-      JSON.stringify(value, (key, inner) => (ALLOCATED.has(key) || RACED.test(key) ? undefined : inner)),
+      JSON.stringify(value, (key, inner: unknown) => (ALLOCATED.has(key) || RACED.test(key) ? undefined : inner)),
     ),
   );
 
 /** Every object in the cluster, by `Kind namespace/name`, without status and whatever differs between equal runs. */
-export async function clusterState(world: World): Promise<Record<string, any>> {
+export async function clusterState<K extends KindDefinition>(world: World<K>): Promise<Record<string, unknown>> {
   await world.settle();
-  const types = [...Object.values(COMPARED), ...world.crds.map((crd) => servedTypes(crd)[0])];
-  const state = {};
-  for (const object of (await Promise.all(types.map((type: any) => world.cluster.list(type)))).flat() as any[]) {
+  const types = [...Object.values(COMPARED), ...world.crds.flatMap((crd) => servedTypes(crd).slice(0, 1))];
+  const lists: Live<AnyObject>[][] = await Promise.all(
+    types.map((type) => world.cluster.list(type as ObjectType<AnyObject>)),
+  );
+  const state: Record<string, unknown> = {};
+  for (const object of lists.flat()) {
     const { metadata, status: _status, ...content } = object;
     const {
       name,
@@ -37,9 +44,9 @@ export async function clusterState(world: World): Promise<Record<string, any>> {
     if ((namespace || name).startsWith('kube-') || name === 'kube-root-ca.crt') continue;
     if (object.kind === 'Pod' && generateName && ownerReferences?.[0]?.kind !== 'StatefulSet') {
       const key = `Pods of ${namespace}/${generateName.replace(/-[a-z0-9]{6,10}-$/, '-')}`;
-      state[key] = (state[key] ?? 0) + 1;
+      state[key] = Number(state[key] ?? 0) + 1;
     } else {
-      const body = object.kind === 'Pod' ? { images: content.spec.containers.map(({ image }) => image) } : content;
+      const body = object.kind === 'Pod' ? { images: content.spec?.containers?.map(({ image }) => image) } : content;
       state[`${object.kind} ${namespace}/${name}`] = stable({
         labels,
         annotations,
@@ -53,7 +60,13 @@ export async function clusterState(world: World): Promise<Record<string, any>> {
   return state;
 }
 
-export async function endState(world: World) {
+export interface EndState {
+  cluster: Record<string, unknown>;
+  resources: Record<string, unknown>;
+  unrepeatable: string[];
+}
+
+export async function endState<K extends KindDefinition>(world: World<K>): Promise<EndState> {
   const resources = await world.client.list({ cluster: '*' });
   return {
     cluster: await clusterState(world),

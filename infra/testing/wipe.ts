@@ -1,8 +1,9 @@
 // Removing objects straight from etcd takes milliseconds, where deleting a namespace takes five seconds.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { ControlPlane } from '../../infra/sandbox/cluster/control-plane.ts';
-import { callEtcd, encodeKey, objectKeys } from '../../infra/sandbox/cluster/etcd.ts';
+import type { ControlPlane } from '../sandbox/cluster/control-plane.ts';
+import { callEtcd, encodeKey, objectKeys } from '../sandbox/cluster/etcd.ts';
 import { Pods, Services, StatefulSets } from '../../lib/kube/builtin.ts';
+import type { Live } from '../../lib/kube/types.ts';
 
 /** The control plane's own, and CRDs, which are slow to install and so are kept between scenarios. */
 const KEPT =
@@ -17,7 +18,7 @@ export async function stopStatefulSets({ kube }: ControlPlane): Promise<void> {
   if (sets.length === 0) return;
   await Promise.all(sets.map(({ metadata }) => kube.delete(StatefulSets, metadata)));
   const uids = new Set(sets.map(({ metadata }) => metadata.uid));
-  const isUntouched = ({ metadata }) =>
+  const isUntouched = ({ metadata }: Live) =>
     !metadata.deletionTimestamp && metadata.ownerReferences?.every(({ uid }) => uids.has(uid));
   while ((await kube.list(Pods)).some(isUntouched)) await sleep(20);
 }

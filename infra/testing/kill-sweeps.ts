@@ -1,6 +1,6 @@
 // Where the soak kills. A point is before or after one call of a run; a place is what equal points have in common.
 import { expect } from 'vitest';
-import type { Call } from './gateway.ts';
+import type { Call } from '../sandbox/cluster/stand-in.ts';
 import { type Killer, onceAt } from './kills.ts';
 
 /** Plays the scenario under a killer, checks its end, and returns how many kills landed. */
@@ -17,8 +17,7 @@ const killedAt = new Set<string>();
 /** What a call does, without the names of what it does it to. */
 function shapeOf({ service, operation, path, body }: Call): string {
   if (service === 'kube') {
-    const [, type, name, ...rest] = path
-      .split('?')[0]
+    const [, type, name, ...rest] = (path.split('?')[0] ?? '')
       .replace(/^\/(api|apis\/[^/]+)\/[^/]+(\/namespaces\/[^/]+(?=\/))?/, '')
       .split('/');
     return `${operation} ${[type, name && '*', ...rest]
@@ -27,8 +26,8 @@ function shapeOf({ service, operation, path, body }: Call): string {
       .replaceAll(/[^/]*\d[^/]*/g, '*')}`;
   }
   if (service !== 'dynamodb') return `${service} ${operation}`;
-  const items = new Set([...body.matchAll(/":?sk":\{"S":"([a-z]*)/g)].map(([, sk]) => sk));
-  return `${operation} ${[...items].toSorted().join('+')} ${JSON.parse(body).ConditionExpression ?? ''}`.trim();
+  const items = new Set([...body.matchAll(/":?sk":\{"S":"([a-z]*)/g)].map(([, sk = '']) => sk));
+  return `${operation} ${[...items].toSorted().join('+')} ${(JSON.parse(body) as { ConditionExpression?: string }).ConditionExpression ?? ''}`.trim();
 }
 
 /** Before a read is the same as after it. */

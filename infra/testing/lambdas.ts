@@ -1,22 +1,22 @@
 // Runs the real handlers, and stands between them and everything that they call.
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { DescribeTagsCommand, EC2Client } from '@aws-sdk/client-ec2';
-import { ROOT } from '../../infra/root.ts';
-import { lambdaContext, matchesFilter, sqsRecord } from '../../infra/sandbox/aws/lambda-runtime.ts';
-import { emulatorSettings } from '../../infra/sandbox/aws/moto.ts';
-import { STACK } from '../../infra/sandbox/sandbox.ts';
-import { functionPlans, serverlessFunctions } from '../../infra/stack/functions.ts';
-import { logicalId, queueArn } from '../../infra/stack/names.ts';
-import { roleResources } from '../../infra/stack/roles.ts';
+import { lambdaContext, matchesFilter, sqsRecord } from '../sandbox/aws/lambda-runtime.ts';
+import { emulatorSettings } from '../sandbox/aws/moto.ts';
+import { STACK } from '../sandbox/sandbox.ts';
+import type { Answer, Call, StandIn } from '../sandbox/cluster/stand-in.ts';
+import { serverlessFunctions } from '../stack/functions.ts';
+import { queueArn } from '../stack/names.ts';
 import { itemKeys } from '../../lib/store/items.ts';
 import { resolve } from './aws-calls.ts';
 import { Database } from './database.ts';
-import { type Answer, awsError, type Call, json } from './gateway.ts';
-import { allowsCall, policyOf } from './iam.ts';
+import { awsError, json } from './gateway.ts';
 import type { Killer } from './kills.ts';
-import { FUNCTION_KEY, type Plane, STACK_OPTIONS } from './plane.ts';
+import { FUNCTION_KEY, type Plane } from './plane.ts';
 import { isStepQueue, type Message, Queues } from './queues.ts';
+import { statusMismatches } from './status-check.ts';
+import type { Subject } from './subject.ts';
+
+export type LogLine = Record<string, unknown> & { level?: string; message?: string };
 
 /** Returns an answer of its own, or nothing to let the call through. `forward` makes the call really happen. */
 export type Interceptor = (
@@ -24,10 +24,10 @@ export type Interceptor = (
   forward: () => Promise<Answer>,
 ) => Answer | undefined | Promise<Answer | undefined>;
 
-const PLANS = functionPlans(STACK_OPTIONS);
-const ROLES = roleResources(STACK_OPTIONS);
-const STREAM_FILTERS = (serverlessFunctions(STACK_OPTIONS) as any)['publish-transitions'].events[0].stream
-  .filterPatterns;
+const streamFiltersOf = ({ options }: Subject) =>
+  (serverlessFunctions(options)['publish-transitions'] as { events: [{ stream: { filterPatterns: object[] } }] })
+    .events[0].stream.filterPatterns;
+
 /** Neither SDK retries this status. */
 const KILLED = awsError('InvocationKilled', 418);
 
@@ -36,19 +36,19 @@ const exchangedToken = (form: string) => `exchanged.${new URLSearchParams(form).
 
 export class Lambdas {
   readonly database = new Database();
-  readonly queues = new Queues([...PLANS.flatMap(({ queues }) => queues), 'stream-failures']);
+  readonly queues: Queues;
   /** Every call that a function has made. */
   readonly calls: Call[] = [];
   /** Parsed log and metric lines. */
-  readonly logs: any[] = [];
+  readonly logs: LogLine[] = [];
   /** Each invocation so far, with the lines that were logged while it ran. */
-  readonly invocations: { name: string; logs: any[] }[] = [];
+  readonly invocations: { name: string; logs: LogLine[] }[] = [];
   /** What was published on the bus. */
-  readonly events: any[] = [];
+  readonly events: { source: string; 'detail-type': string; detail: unknown }[] = [];
   /** Secrets Manager, by name. */
   readonly secrets = new Map<string, string>();
   readonly interceptors: Interceptor[] = [];
-  /** Calls beyond a function's role or RBAC, and overlapping steps. Any entry fails the scenario. */
+  /** Calls beyond a function's role or RBAC, and statuses that their schema does not describe. Any entry fails the scenario. */
   readonly violations: string[] = [];
   /** Calls that a function made after it had returned. */
   readonly strays: Call[] = [];
@@ -60,24 +60,37 @@ export class Lambdas {
   /** Replaces each function's own Kubernetes user; its refusals are then expected. */
   kubeUser: string | undefined;
   /** The checkout whose functions run. */
-  source = ROOT;
+  source: string | undefined;
+  readonly #subject: Subject;
+  readonly #standIns: () => StandIn[];
+  readonly #streamFilters: object[];
   readonly #plane: Plane;
   readonly #running: { name: string; phase: string; isKilled: boolean }[] = [];
   #callsInFlight = 0;
   #streamPosition = 0;
   #streamRetryAt = 0;
 
-  constructor(plane: Plane) {
+  constructor(plane: Plane, subject: Subject, standIns: () => StandIn[]) {
+    this.queues = new Queues([...subject.plans.flatMap(({ queues }) => queues), 'stream-failures']);
+    this.source = subject.source;
+    this.#subject = subject;
+    this.#standIns = standIns;
+    this.#streamFilters = streamFiltersOf(subject);
     this.#plane = plane;
     plane.gateway.handle = (call) => this.#handle(call);
   }
 
   /** Runs one round of whatever is due now. False if nothing is. */
   async pump(): Promise<boolean> {
-    const due = PLANS.flatMap((plan) =>
-      plan.queues.map((queue) => ({ plan, queue, oldest: this.queues.visible(queue)[0] })),
-    )
-      .filter(({ oldest }) => oldest)
+    const due = this.#subject.plans
+      .flatMap((plan) =>
+        plan.queues.flatMap((queue) =>
+          this.queues
+            .visible(queue)
+            .slice(0, 1)
+            .map((oldest) => ({ plan, queue, oldest })),
+        ),
+      )
       .toSorted((a, b) => a.oldest.visibleAt - b.oldest.visibleAt);
     const others = due.filter(({ plan }) => plan.name !== 'intake');
     const commands = due.filter(({ plan }) => plan.name === 'intake');
@@ -93,17 +106,17 @@ export class Lambdas {
     return chosen.length > 0 || this.#deliverStream();
   }
 
-  async invoke(name: string, event: unknown): Promise<{ failed: string[] | 'all'; isKilled: boolean }> {
-    const { handler } = await import(join(this.source, `functions/${name}.ts`));
+  async invoke(name: string, event: object): Promise<{ failed: string[] | 'all'; isKilled: boolean }> {
+    const handler = await this.#subject.handlerOf(name, this.source);
     const invocation = { name, phase: this.#phaseOf(event), isKilled: false };
     const firstLine = this.logs.length;
     if (this.#running.push(invocation) === 1) this.#captureLogs();
     const failed = await handler(
       event,
-      lambdaContext(`${STACK}-${name}`, PLANS.find((plan) => plan.name === name)?.timeoutSeconds ?? 60),
+      lambdaContext(`${STACK}-${name}`, this.#subject.plans.find((plan) => plan.name === name)?.timeoutSeconds ?? 60),
     ).then(
       (response) => response?.batchItemFailures?.map(({ itemIdentifier }) => itemIdentifier) ?? [],
-      (error) => (this.logs.push({ level: 'ERROR', message: `${name} threw`, error: String(error) }), 'all'),
+      (error) => (this.logs.push({ level: 'ERROR', message: `${name} threw`, error: String(error) }), 'all' as const),
     );
     // Calls that it left behind must not be taken for the next invocation's.
     if (invocation.isKilled) await sleep(3);
@@ -115,14 +128,14 @@ export class Lambdas {
   }
 
   /** The phase of the first resource in a batch of step messages, or the action of the first command. */
-  #phaseOf(event: any): string {
+  #phaseOf(event: { Records?: { body?: string }[] }): string {
     const body = event.Records?.[0]?.body ?? '';
     const key = /^\{"key":"([^"]+)"/.exec(body)?.[1];
     if (!key) return /"action":"([\w-]+)"/.exec(body)?.[1] ?? '';
     const { status } =
       this.database.stream.findLast(({ dynamodb }) => dynamodb.Keys.pk.S === key)?.dynamodb.NewImage ?? {};
     try {
-      return status ? JSON.parse(status.S).phase : 'Pending';
+      return status ? (JSON.parse(status.S ?? '') as { phase: string }).phase : 'Pending';
     } catch {
       return 'Corrupt';
     }
@@ -143,7 +156,9 @@ export class Lambdas {
       Object.assign(message, { visibleAt: Date.now(), receives: 0 });
       if (!isStepQueue(message.queue)) continue;
       const set = { leaseUntil: 0, unreleased: 0, attempts: 0 };
-      await this.database.table.update(itemKeys.schedule(JSON.parse(message.body).key), {
+      const { key } = JSON.parse(message.body) as { key?: string };
+      if (!key) continue;
+      await this.database.table.update(itemKeys.schedule(key), {
         set,
         when: 'attribute_exists(#leaseUntil)',
       });
@@ -154,7 +169,7 @@ export class Lambdas {
     const { stream } = this.database;
     if (this.streamIsStopped || this.#streamRetryAt > Date.now()) return false;
     const page = stream.slice(this.#streamPosition, this.#streamPosition + 100);
-    const Records = page.filter((record) => STREAM_FILTERS.some((pattern) => matchesFilter(pattern, record)));
+    const Records = page.filter((record) => this.#streamFilters.some((pattern) => matchesFilter(pattern, record)));
     const { failed, isKilled } =
       Records.length > 0 ? await this.invoke('publish-transitions', { Records }) : { failed: [], isKilled: false };
     if (failed !== 'all') this.#streamPosition = Math.min(this.#streamPosition + page.length, ...failed.map(Number));
@@ -202,19 +217,27 @@ export class Lambdas {
   }
 
   async #allowedTo<T extends { name: string }>(call: Call, invocations: T[]): Promise<T[]> {
-    const context = call.operation === 'CreateTags' ? await this.#resourceTags(call) : {};
+    const { roleAllows } = this.#subject;
+    if (!roleAllows) return invocations;
+    const emulator = async () => emulatorSettings(await this.#plane.motoUrl());
     const verdicts = await Promise.all(
-      invocations.map(({ name }) => allowsCall([policyOf(ROLES[logicalId(name, 'Role')])], call, context)),
+      invocations.map(async ({ name }) => {
+        const role = this.#subject.roleOf(name);
+        return role && roleAllows(role, call, emulator);
+      }),
     );
     return invocations.filter((_, index) => verdicts[index]);
   }
 
-  /** Those that the instance already has, as IAM's condition keys. */
-  async #resourceTags({ body }: Call) {
-    const ec2 = new EC2Client(emulatorSettings(await this.#plane.motoUrl()));
-    const Filters = [{ Name: 'resource-id', Values: [new URLSearchParams(body).get('ResourceId.1')!] }];
-    const { Tags = [] } = await ec2.send(new DescribeTagsCommand({ Filters })).finally(() => ec2.destroy());
-    return Object.fromEntries(Tags.map(({ Key, Value }) => [`aws:ResourceTag/${Key}`, Value]));
+  async #answerFromTable(call: Call): Promise<Answer> {
+    const first = this.database.stream.length;
+    const reply = await this.database.answer(call, this.#plane.gateway);
+    // Not what a test or an earlier release has stored.
+    if (call.caller && this.source === this.#subject.source && call.body.includes('"#status"')) {
+      const written = this.database.stream.slice(first);
+      this.violations.push(...written.flatMap((record) => statusMismatches(this.#subject.options.kinds, record)));
+    }
+    return reply;
   }
 
   async #intercept(call: Call): Promise<Answer> {
@@ -227,24 +250,28 @@ export class Lambdas {
 
   async #forward(call: Call): Promise<Answer> {
     const { gateway } = this.#plane;
+    for (const standIn of this.#standIns()) {
+      const answer = await standIn.answer?.(call);
+      if (answer) return answer;
+    }
     switch (call.service) {
       case 'dynamodb':
-        return this.database.answer(call, gateway);
+        return this.#answerFromTable(call);
       case 'sqs':
         return this.queues.answer(call);
       case 'events': {
-        const { Entries } = JSON.parse(call.body);
+        const { Entries } = JSON.parse(call.body) as { Entries: Record<'Source' | 'DetailType' | 'Detail', string>[] };
         this.events.push(
           ...Entries.map(({ Source, DetailType, Detail }) => ({
             source: Source,
             'detail-type': DetailType,
-            detail: JSON.parse(Detail),
+            detail: JSON.parse(Detail) as unknown,
           })),
         );
         return json({ FailedEntryCount: 0, Entries: Entries.map(() => ({ EventId: 'published' })) });
       }
       case 'secretsmanager': {
-        const SecretString = this.secrets.get(JSON.parse(call.body).SecretId);
+        const SecretString = this.secrets.get((JSON.parse(call.body) as { SecretId: string }).SecretId);
         return SecretString === undefined ? awsError('ResourceNotFoundException') : json({ SecretString });
       }
       case 'google':
@@ -262,7 +289,7 @@ export class Lambdas {
       case 'kube': {
         const reply = await gateway.forwardToKube(call, this.kubeUser ?? call.caller ?? '');
         if (reply.status === 403 && !this.kubeUser && /User .* cannot/.test(reply.body))
-          this.violations.push(`undeclared RBAC: ${JSON.parse(reply.body).message}`);
+          this.violations.push(`undeclared RBAC: ${(JSON.parse(reply.body) as { message: string }).message}`);
         return reply;
       }
       default:
@@ -275,10 +302,10 @@ export class Lambdas {
   #captureLogs() {
     const originals = [process.stdout, process.stderr].map((stream) => {
       const write = Reflect.get(stream, 'write');
-      stream.write = (chunk: any, ...rest: any[]) =>
+      stream.write = (chunk: unknown, ...rest: unknown[]) =>
         String(chunk).startsWith('{"')
-          ? this.logs.push(JSON.parse(chunk)) > 0
-          : Reflect.apply(write, stream, [chunk, ...rest]);
+          ? this.logs.push(JSON.parse(String(chunk)) as LogLine) > 0
+          : (Reflect.apply(write, stream, [chunk, ...rest]) as boolean);
       return () => (stream.write = write);
     });
     this.#releaseLogs = () => originals.forEach((restore) => restore());

@@ -1,17 +1,33 @@
 // DynamoDB for one scenario: dynalite, which is several times faster than moto, and the stream that it lacks.
-import { CreateTableCommand, DescribeTableCommand, DynamoDBClient } from '@aws-sdk/client-dynamodb';
+import {
+  type AttributeValue,
+  CreateTableCommand,
+  type CreateTableInput,
+  DescribeTableCommand,
+  DynamoDBClient,
+} from '@aws-sdk/client-dynamodb';
 import { DynamoDBDocumentClient, paginateScan } from '@aws-sdk/lib-dynamodb';
 import dynalite from 'dynalite';
-import { emulatorSettings } from '../../infra/sandbox/aws/moto.ts';
-import { listenOnLoopback } from '../../infra/sandbox/processes.ts';
-import { STACK } from '../../infra/sandbox/sandbox.ts';
-import { TABLE_SCHEMA } from '../../infra/stack/storage.ts';
+import { emulatorSettings } from '../sandbox/aws/moto.ts';
+import { listenOnLoopback } from '../sandbox/processes.ts';
+import { STACK } from '../sandbox/sandbox.ts';
+import { TABLE_SCHEMA } from '../stack/storage.ts';
 import { Table } from '../../lib/store/table.ts';
-import { type Call, type Gateway, json } from './gateway.ts';
+import type { Call } from '../sandbox/cluster/stand-in.ts';
+import { type Gateway, json } from './gateway.ts';
+
+type Item = Record<string, AttributeValue | undefined>;
+type Key = Record<'pk' | 'sk', { S: string }>;
+
+export interface StreamRecord {
+  eventName: string;
+  eventSource: string;
+  dynamodb: { Keys: Key; NewImage: Item; SequenceNumber: string };
+}
 
 export class Database {
   /** Records of writes to resource and outcome items. */
-  readonly stream: any[] = [];
+  readonly stream: StreamRecord[] = [];
   /** For a test's own reads and writes, which no fault touches. */
   table!: Table;
   #endpoint = '';
@@ -24,26 +40,27 @@ export class Database {
     const settings = emulatorSettings(this.#endpoint);
     this.#client = new DynamoDBClient(settings);
     this.table = new Table(STACK, settings);
-    await this.#client.send(new CreateTableCommand({ TableName: STACK, ...(TABLE_SCHEMA as any) }));
+    await this.#client.send(new CreateTableCommand({ TableName: STACK, ...TABLE_SCHEMA } as CreateTableInput));
     while ((await this.#client.send(new DescribeTableCommand({ TableName: STACK }))).Table?.TableStatus !== 'ACTIVE');
   }
 
   async answer(call: Call, gateway: Pick<Gateway, 'forward'>) {
-    const input = JSON.parse(call.body);
+    const input = JSON.parse(call.body) as { Key?: Key; Item?: Key & Item; ReturnValues?: string };
     const { pk, sk } = input.Key ?? input.Item ?? {};
-    if (!call.writes || !['resource', 'outcome'].includes(sk?.S)) return gateway.forward(call, this.#endpoint);
+    if (!call.writes || !pk || !sk || !['resource', 'outcome'].includes(sk.S))
+      return gateway.forward(call, this.#endpoint);
 
     const body = JSON.stringify(input.Key ? { ...input, ReturnValues: 'ALL_NEW' } : input);
     const reply = await gateway.forward({ ...call, body }, this.#endpoint);
     if (reply.status !== 200) return reply;
-    const NewImage = input.Item ?? JSON.parse(reply.body).Attributes;
+    const NewImage = input.Item ?? (JSON.parse(reply.body) as { Attributes: Item }).Attributes;
     const dynamodb = { Keys: { pk, sk }, NewImage, SequenceNumber: String(this.stream.length) };
     this.stream.push({ eventName: input.Item ? 'INSERT' : 'MODIFY', eventSource: 'aws:dynamodb', dynamodb });
     return input.ReturnValues === 'ALL_NEW' ? reply : json({});
   }
 
-  async items(): Promise<any[]> {
-    const items: any[] = [];
+  async items(): Promise<Record<string, unknown>[]> {
+    const items: Record<string, unknown>[] = [];
     for await (const page of paginateScan({ client: DynamoDBDocumentClient.from(this.#client) }, { TableName: STACK }))
       items.push(...(page.Items ?? []));
     return items;

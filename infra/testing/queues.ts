@@ -1,7 +1,15 @@
 // SQS on the harness's clock: delays, visibility, FIFO groups and dead letters.
 import { createHash } from 'node:crypto';
-import { STACK } from '../../infra/sandbox/sandbox.ts';
-import { awsError, type Call, json } from './gateway.ts';
+import { STACK } from '../sandbox/sandbox.ts';
+import type { Call } from '../sandbox/cluster/stand-in.ts';
+import { awsError, json } from './gateway.ts';
+
+interface Entry {
+  Id?: string;
+  MessageBody: string;
+  MessageGroupId?: string;
+  DelaySeconds?: number;
+}
 
 export interface Message {
   id: string;
@@ -32,10 +40,10 @@ export class Queues {
   }
 
   answer({ operation, body, accessKey = '', caller }: Call) {
-    const input = JSON.parse(body);
-    const queue = input.QueueUrl.split('/').at(-1).replace(`${STACK}-`, '');
+    const input = JSON.parse(body) as Entry & { QueueUrl: string; Entries: Entry[] };
+    const queue = input.QueueUrl.split('/').at(-1)?.replace(`${STACK}-`, '') ?? '';
     if (!this.#names.has(queue)) return awsError('QueueDoesNotExist');
-    const send = ({ Id, MessageBody, MessageGroupId, DelaySeconds }) => ({
+    const send = ({ Id, MessageBody, MessageGroupId, DelaySeconds }: Entry) => ({
       Id,
       MessageId: this.send(queue, MessageBody, {
         group: MessageGroupId,

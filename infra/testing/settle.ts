@@ -1,6 +1,7 @@
 // The harness's clock jumps, but the real controllers work in real time. Before each jump, they must have caught up.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { SimulatedCluster } from '../../infra/sandbox/cluster/simulated-cluster.ts';
+import type { SimulatedCluster } from '../sandbox/cluster/simulated-cluster.ts';
+import type { Pod } from '../sandbox/cluster/stand-in.ts';
 import {
   DaemonSets,
   Deployments,
@@ -10,10 +11,20 @@ import {
   Pods,
   StatefulSets,
 } from '../../lib/kube/builtin.ts';
-import { objectType } from '../../lib/kube/types.ts';
+import { type Live, objectType } from '../../lib/kube/types.ts';
 import type { Plane } from './plane.ts';
 
-const ReplicaSets = objectType('apps/v1', 'ReplicaSet');
+/** What is read of any controller of pods. */
+interface Workload {
+  spec: { replicas?: number; podManagementPolicy?: string };
+  status: Partial<Record<'observedGeneration' | 'desiredNumberScheduled' | 'readyReplicas' | 'numberReady', number>> & {
+    conditions?: unknown[];
+  };
+}
+
+const WORKLOADS = [Deployments, objectType('apps/v1', 'ReplicaSet'), StatefulSets, DaemonSets, Jobs].map(
+  ({ apiVersion, kind }) => objectType<Workload>(apiVersion, kind),
+);
 const QUIET_MS = 25;
 /** Whatever still looks unfinished after this long without a write is taken to be stuck, as tests often intend. */
 const PATIENCE_MS = 2_500;
@@ -48,52 +59,56 @@ export class Settler {
   }
 
   async #unfinished(): Promise<string[]> {
-    const types = [Namespaces, Pods, PersistentVolumeClaims, Deployments, ReplicaSets, StatefulSets, DaemonSets, Jobs];
-    const [namespaces, pods, claims, ...workloads]: any[][] = await Promise.all(
-      types.map((type: any) => this.#cluster.list(type)),
-    );
+    const { list } = this.#cluster;
+    const [namespaces, pods, claims, workloads] = await Promise.all([
+      list(Namespaces),
+      list(Pods),
+      list(PersistentVolumeClaims),
+      Promise.all(WORKLOADS.map(list)),
+    ]);
     const terminating = namespaces.filter(({ metadata }) => metadata.deletionTimestamp);
     for (const { metadata } of terminating) await this.#plane.wipeNamespace(metadata.name);
 
     const owners = workloads.flat();
-    const ownerOf = ({ metadata }) => metadata.ownerReferences?.find(({ controller }) => controller)?.uid;
+    const ownerOf = ({ metadata }: Live) => metadata.ownerReferences?.find(({ controller }) => controller)?.uid ?? '';
     const podsOf = Map.groupBy(pods, ownerOf);
     const ownerUids = new Set(owners.map(({ metadata }) => metadata.uid));
-    const isOrphan = (object) =>
+    const isOrphan = (object: Live) =>
       ownerOf(object) &&
-      /^(apps|batch)\//.test(object.metadata.ownerReferences[0].apiVersion) &&
+      /^(apps|batch)\//.test(object.metadata.ownerReferences?.[0]?.apiVersion ?? '') &&
       !ownerUids.has(ownerOf(object));
-    const isUsed = ({ metadata }) =>
+    const isUsed = ({ metadata }: Live) =>
       pods.some(({ spec }) =>
-        spec.volumes?.some((volume) => volume.persistentVolumeClaim?.claimName === metadata.name),
+        spec?.volumes?.some((volume) => volume.persistentVolumeClaim?.claimName === metadata.name),
       );
     return [
       ...terminating,
       ...[...pods, ...owners].filter((object) => object.metadata.deletionTimestamp || isOrphan(object)),
-      ...pods.filter((pod) => !pod.spec.nodeName && isAboutToBeScheduled(pod)),
+      ...pods.filter((pod) => !pod.spec?.nodeName && isAboutToBeScheduled(pod)),
       ...claims.filter(
-        (claim) => claim.status.phase === 'Pending' || (claim.metadata.deletionTimestamp && !isUsed(claim)),
+        (claim) => claim.status?.phase === 'Pending' || (claim.metadata.deletionTimestamp && !isUsed(claim)),
       ),
       ...owners.filter((owner) => isBehind(owner, podsOf.get(owner.metadata.uid) ?? [])),
     ].map(({ kind, metadata }) => `${kind} ${metadata.name} ${metadata.resourceVersion}`);
   }
 }
 
-function isAboutToBeScheduled({ status }) {
-  const verdict = status.conditions?.find(({ type }) => type === 'PodScheduled');
+function isAboutToBeScheduled({ status }: Pod) {
+  const verdict = status?.conditions?.find(({ type }) => type === 'PodScheduled');
   return !verdict || /unbound|not found|being deleted/.test(verdict.message ?? '');
 }
 
-function isBehind({ kind, metadata, spec, status }, pods) {
+function isBehind({ kind, metadata, spec, status }: Live<Workload>, pods: Pod[]) {
   // The Job controller batches its work for a second.
   if (kind === 'Job')
     return (
-      !status.conditions?.length && (pods.length === 0 || pods.some((pod) => /Failed|Succeeded/.test(pod.status.phase)))
+      !status.conditions?.length &&
+      (pods.length === 0 || pods.some((pod) => /Failed|Succeeded/.test(pod.status?.phase ?? '')))
     );
   if (status.observedGeneration !== metadata.generation) return true;
   if (kind === 'Deployment') return false;
   const ready = pods.filter((pod) =>
-    pod.status.conditions?.some(({ type, status: value }) => type === 'Ready' && value === 'True'),
+    pod.status?.conditions?.some(({ type, status: value }) => type === 'Ready' && value === 'True'),
   ).length;
   const wanted = kind === 'DaemonSet' ? status.desiredNumberScheduled : spec.replicas;
   const waitsInTurn = spec.podManagementPolicy === 'OrderedReady' && ready < pods.length;
