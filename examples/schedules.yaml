@@ -1,7 +1,8 @@
-# For the stack's `schedules` parameter, or `lullplane sandbox up --schedules`.
+# For the stack's `schedules` parameter, or `lullplane sandbox up --schedules`. Each document becomes a Schedule.
 name: pre-pull
-expression: rate(1 day) # a rate also fires when it is created
+expression: rate(1 day) # a rate also runs when it is created
 cluster: sandbox
+maxKept: 7
 manifest:
   kind: ImageListPullJob
   metadata:
@@ -10,14 +11,12 @@ manifest:
     images: [nginx:1.27, redis:7]
     imagePullPolicy: Always
     parallelism: 10
-    completionPolicy:
-      ttlSecondsAfterFinished: 604800
 ---
 name: nightly-import
 expression: cron(30 2 * * ? *)
 timezone: Europe/Berlin
 cluster: sandbox
-maxActive: 1 # tonight's run is refused while last night's is unfinished
+maxKept: 7
 manifest:
   kind: Import
   metadata:
@@ -26,4 +25,6 @@ manifest:
     clusterName: shop
     source:
       uri: s3://dumps/shop/{{yesterday}}/
-    ttlSecondsAfterFinished: 604800
+    waitForSourceSeconds: 14400 # the dump may be four hours late
+    backend: tidb # the local backend takes only empty tables, and so only the first night
+    onDuplicate: replace

@@ -104,5 +104,6 @@ export function stackOptions(known: readonly KindDefinition[], parameters: Recor
       );
     return found;
   });
-  return { ...value, kinds: known.filter((kind) => kind.kind === 'Cluster' || chosen.includes(kind)) };
+  const needed = ['Cluster', ...(value.schedules ? ['Schedule'] : [])];
+  return { ...value, kinds: known.filter((kind) => needed.includes(kind.kind) || chosen.includes(kind)) };
 }

@@ -4,7 +4,7 @@ import { ACCESS_ROLE_ARN, arnOf, STACK, sub, tableName, tableStreamArn, type Tem
 import type { StackOptions } from './options.ts';
 import { queuePolicyResources } from './queue-policies.ts';
 import { roleResources } from './roles.ts';
-import { scheduleResources } from './schedules.ts';
+import { hasSchedules, scheduleGroups, scheduleResources } from './schedules.ts';
 import { storageResources } from './storage.ts';
 
 export function serverlessResources(options: StackOptions): Template {
@@ -23,6 +23,7 @@ export function serverlessResources(options: StackOptions): Template {
     StreamFailureQueueUrl: { Ref: 'StreamFailuresQueue' },
     ProducerPolicyArn: { Ref: 'ProducerPolicy' },
     ReaderPolicyArn: { Ref: 'ReaderPolicy' },
+    ConsumerPolicyArn: { Ref: 'ConsumerPolicy' },
     AdminPolicyArn: { Ref: 'AdminPolicy' },
     Kinds: options.kinds.map(({ kind }) => kind).join(),
     ...(options.alarms && { AlarmTopicArn: { Ref: 'AlarmTopic' } }),
@@ -33,6 +34,7 @@ export function serverlessResources(options: StackOptions): Template {
       ...queuePolicyResources(options),
       ...roleResources(options),
       ...monitoringResources(options),
+      ...(hasSchedules(options) && scheduleGroups),
       ...(options.schedules && scheduleResources(options.kinds, options.schedules)),
     },
     Outputs: Object.fromEntries(Object.entries(outputs).map(([name, Value]) => [name, { Value }])),

@@ -1,4 +1,5 @@
 import { clusterSecretName } from '../../lib/api/stack.ts';
+import { STEP, wakeRoleName } from '../../lib/kinds/schedule/names.ts';
 import type { IamNeed } from '../../lib/kit/kind.ts';
 import { answerPrefix } from '../../lib/store/items.ts';
 import { type FunctionPlan, functionPlans, isInVpc } from './functions.ts';
@@ -18,6 +19,7 @@ import {
   tableArn,
 } from './names.ts';
 import type { StackOptions } from './options.ts';
+import { hasSchedules } from './schedules.ts';
 import { DEAD_LETTER_QUEUES } from './storage.ts';
 
 const CONSUME = ['sqs:ReceiveMessage', 'sqs:DeleteMessage', 'sqs:GetQueueAttributes'];
@@ -123,7 +125,9 @@ export function roleResources(options: StackOptions): CfnResources {
     resources: [tableArn(options)],
     // IAM's user id is the sender id of SQS.
     condition: {
-      'ForAllValues:StringLike': { 'dynamodb:LeadingKeys': ['#command/*', `${answerPrefix('${aws:userid}')}*`] },
+      'ForAllValues:StringLike': {
+        'dynamodb:LeadingKeys': ['#catalog', '#command/*', `${answerPrefix('${aws:userid}')}*`],
+      },
     },
   };
   const policy = (Description: string, needs: IamNeed[]): CfnResource => ({
@@ -146,12 +150,26 @@ export function roleResources(options: StackOptions): CfnResources {
       },
     ]),
     SchedulerRole: role(scheduler, [send('commands.fifo'), ...keyUse(options)]),
+    ...(hasSchedules(options) && {
+      WakeRole: role(scheduler, [send(STEP), ...keyUse(options)], {
+        RoleName: sub(wakeRoleName(STACK, '${AWS::Region}')),
+      }),
+    }),
     ProducerPolicy: policy('Send commands, and read an outcome by its id', [send('commands.fifo'), readOutcomes]),
     ReaderPolicy: policy('Read every resource, history and outcome', [read]),
+    ConsumerPolicy: policy('Follow transitions: the stream, the feed and every resource', [
+      read,
+      {
+        actions: ['dynamodb:DescribeStream', 'dynamodb:GetRecords', 'dynamodb:GetShardIterator'],
+        resources: [`${tableArn(options)}/stream/*`],
+      },
+      { actions: ['dynamodb:ListStreams'] },
+    ]),
     AdminPolicy: policy('Register clusters, send any command, read everything and handle dead letters', [
       send('commands.fifo'),
       send('admin.fifo'),
       read,
+      { actions: ['dynamodb:Scan'], resources: [tableArn(options)] },
       { actions: [...CONSUME, 'sqs:ChangeMessageVisibility'], resources: DEAD_LETTER_QUEUES.map(queueArn) },
       {
         actions: ['secretsmanager:CreateSecret', 'secretsmanager:PutSecretValue'],

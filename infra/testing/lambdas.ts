@@ -13,6 +13,7 @@ import { awsError, json } from './gateway.ts';
 import type { Killer } from './kills.ts';
 import { FUNCTION_KEY, type Plane } from './plane.ts';
 import { isStepQueue, type Message, Queues } from './queues.ts';
+import { Scheduler } from './scheduler.ts';
 import { statusMismatches } from './status-check.ts';
 import type { Subject } from './subject.ts';
 
@@ -37,6 +38,7 @@ const exchangedToken = (form: string) => `exchanged.${new URLSearchParams(form).
 export class Lambdas {
   readonly database = new Database();
   readonly queues: Queues;
+  readonly scheduler: Scheduler;
   /** Every call that a function has made. */
   readonly calls: Call[] = [];
   /** Parsed log and metric lines. */
@@ -72,6 +74,7 @@ export class Lambdas {
 
   constructor(plane: Plane, subject: Subject, standIns: () => StandIn[]) {
     this.queues = new Queues([...subject.plans.flatMap(({ queues }) => queues), 'stream-failures']);
+    this.scheduler = new Scheduler(this.queues);
     this.source = subject.source;
     this.#subject = subject;
     this.#standIns = standIns;
@@ -82,6 +85,7 @@ export class Lambdas {
 
   /** Runs one round of whatever is due now. False if nothing is. */
   async pump(): Promise<boolean> {
+    this.scheduler.fire();
     const due = this.#subject.plans
       .flatMap((plan) =>
         plan.queues.flatMap((queue) =>
@@ -259,6 +263,8 @@ export class Lambdas {
         return this.#answerFromTable(call);
       case 'sqs':
         return this.queues.answer(call);
+      case 'scheduler':
+        return this.scheduler.answer(call);
       case 'events': {
         const { Entries } = JSON.parse(call.body) as { Entries: Record<'Source' | 'DetailType' | 'Detail', string>[] };
         this.events.push(

@@ -8,6 +8,7 @@ import type { Manifest } from '../api/resource.ts';
 import { isRecord, jsonBytes, messageOf } from '../api/values.ts';
 import type { Lullplane } from '../client/client.ts';
 import { FileError, readDocuments, type SourceDocument } from '../client/documents.ts';
+import { isScheduleEntry, readScheduleEntry } from '../client/schedule-file.ts';
 import type { Target } from '../client/types.ts';
 import { validateManifest } from '../client/validate.ts';
 import { printedCluster } from '../kit/manifest.ts';
@@ -50,7 +51,10 @@ export async function readManifests(
   if (documents.length === 0) throw new FileError(`${filename.join(', ')}: holds no manifest`);
 
   const kinds = await localKinds();
-  const checked = documents.map((document) => {
+  const checked = documents.map((written) => {
+    const entry = isScheduleEntry(written) ? readScheduleEntry(written) : undefined;
+    if (entry?.problems) return { document: written, value: undefined, defaulted: undefined, problems: entry.problems };
+    const document = entry?.value ?? written;
     const value = placed(document.value, namespace);
     const { value: defaulted, problems = [] } = validateManifest(value, kinds);
     return { document, value, defaulted, problems };

@@ -8,6 +8,7 @@ import { addKindCommands } from './commands/kinds.ts';
 import { addManifestCommands } from './commands/manifests.ts';
 import { addOperationCommands } from './commands/operations.ts';
 import { addReadCommands } from './commands/reads.ts';
+import { addRunCommand } from './commands/run.ts';
 import { addSelftestCommand } from './commands/selftest.ts';
 import { Reported, UsageError } from './errors.ts';
 import { type LoadKinds, useKinds } from './options.ts';
@@ -29,6 +30,7 @@ export function createProgram(version: string, loadKinds?: LoadKinds): Command {
     addReadCommands,
     addChangeCommands,
     addEditCommands,
+    addRunCommand,
     addKindCommands,
     addClusterCommands,
     addOperationCommands,

@@ -85,12 +85,12 @@ export class Sender {
       namespace = 'default',
     }: Record<string, unknown> = isRecord(manifest.metadata) ? manifest.metadata : {};
     const kind = String(manifest.kind);
-    const { adminOnly, scope } = this.#kinds.find(kind) ?? {};
+    const { adminOnly, scope, ordered } = this.#kinds.find(kind) ?? {};
     const key = keyOf({
       cluster: String(isCluster({ kind }) ? name : command.cluster),
       kind,
       namespace: scope === 'cluster' ? undefined : String(namespace),
-      name: String(name ?? generateName),
+      name: ordered ? '' : String(name ?? generateName),
     });
     return {
       index,

@@ -34,18 +34,19 @@ export class Cloud {
   }
 
   /** Acts as the function's own role, or as `roleArn`, which must trust the stack's access role. */
-  aws<Client extends AwsClient>(Class: AwsClientClass<Client>, options: AwsOptions = {}): Pick<Client, 'send'> {
+  aws<Client extends AwsClient>(Class: AwsClientClass<Client>, options: AwsOptions = {}): Client {
     const client = awsClient(Class, options);
     const send = async (command: { schema?: unknown[] }, ...rest: never[]) => {
       // Class names do not survive bundling; a command's schema carries its operation's name.
       if (!READS.test(String(command.schema?.[2]))) this.#beforeWrite();
       return client.send(command as never, ...rest);
     };
-    return { send } as unknown as Pick<Client, 'send'>;
+    // The SDK's paginators take only an instance of their client.
+    return Object.create(client, { send: { value: send } }) as Client;
   }
 
   /** Acts in the cluster's own account: through `connection.eks.roleArn` if there is one. */
-  clusterAccount<Client extends AwsClient>(Class: AwsClientClass<Client>, region?: string): Pick<Client, 'send'> {
+  clusterAccount<Client extends AwsClient>(Class: AwsClientClass<Client>, region?: string): Client {
     const { connection, provider } = this.#cluster;
     const { roleArn, externalId } = connection.eks ?? {};
     return this.aws(Class, { region: region ?? connection.eks?.region ?? provider?.region, roleArn, externalId });
@@ -54,6 +55,17 @@ export class Cloud {
   /** Where the stack runs. */
   get region(): string {
     return environment.region;
+  }
+
+  /** The stack's name. */
+  get stack(): string {
+    return environment.stack;
+  }
+
+  /** The ARN of something in the stack's own account and, unless it is IAM's, region. */
+  arn(service: string, resource: string): string {
+    const [, partition, , , account] = environment.accessRoleArn.split(':');
+    return `arn:${partition}:${service}:${service === 'iam' ? '' : environment.region}:${account}:${resource}`;
   }
 
   /** One page of a bucket's objects. Throws `ListingRefused`. */

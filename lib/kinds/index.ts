@@ -5,12 +5,15 @@ import { dmCluster } from './dm-cluster/definition.ts';
 import { imageListPullJob } from './image-list-pull-job/definition.ts';
 import { dataImport } from './import/definition.ts';
 import { machineLink } from './machine-link/definition.ts';
+import { schedule } from './schedule/definition.ts';
 import { serviceGroup } from './service-group/definition.ts';
 
-export { dataImport, dmCluster, imageListPullJob, machineLink, serviceGroup };
+export { dataImport, dmCluster, imageListPullJob, machineLink, schedule, serviceGroup };
 
 /** What is deployed without a config. */
-export const builtIn = defineStack({ kinds: [dataImport, dmCluster, serviceGroup, machineLink, imageListPullJob] });
+export const builtIn = defineStack({
+  kinds: [dataImport, dmCluster, serviceGroup, machineLink, imageListPullJob, schedule],
+});
 
 /** With Cluster. */
 export const kinds = kindsOf(builtIn);

@@ -37,6 +37,7 @@ export { hasStatus, KubeError, orAbsent, PodUnreachable, unlessForbidden } from 
 // Resources, and checking them.
 export type { Change, Finding } from '../api/answers.ts';
 export type { ClusterSpec } from '../api/cluster.ts';
+export { TimeZone } from '../api/command.ts';
 export type { Outcome } from '../api/events.ts';
 export {
   Annotations,
@@ -62,13 +63,17 @@ export {
   conditionOf,
   displayName,
   isTrue,
+  keyOf,
   type Manifest,
   refOfResource,
   type Resource,
   type ResourceRef,
+  SCHEDULE_LABEL,
 } from '../api/resource.ts';
 export { allowsNamespace } from './access.ts';
+export { cycleProblems } from './cycles.ts';
 export { checkKind, checkManifest } from './manifest.ts';
+export { checkRun, endsByItself, renamed } from './runs.ts';
 
 // Kubernetes objects, and the clients that a step is given.
 export type { Cloud } from '../cloud/cloud.ts';
@@ -106,4 +111,5 @@ export {
   timestamp,
   truncate,
 } from '../api/values.ts';
+export { DAY_MS, instantOf, MINUTE_MS, nearestInstantOf, wallClockOf } from '../api/wall-clock.ts';
 export { fieldChanges } from './field-changes.ts';

@@ -122,6 +122,17 @@ export interface KindDefinition<
   resyncSeconds?: number;
   /** Phases in which a stalled resource has ended, and so no longer holds back its schedule. */
   finalPhases?: string[];
+  /** With `finalPhases`: whether a resource with this spec ever reaches one. By default it does. */
+  ends?(spec: z.output<Spec>): boolean;
+  /** The SDK sends a namespace's commands for it one after another, and `creationTimestamp` then gives their order. */
+  ordered?: boolean;
+  /** The others of its kind and namespace that it waits for, by name. A cycle is refused. */
+  waitsFor?(spec: z.output<Spec>): { path: string; value: string }[];
+  /** With `sendsCommands`: the manifest that it applies. The Cluster's rules then judge that in its place. */
+  applies?(
+    manifest: Manifest<z.output<Spec>>,
+    kinds: readonly KindDefinition[],
+  ): { path: string; kind: KindDefinition; manifest: Manifest } | undefined;
   /** Whether it has begun work that must not be done twice. If it then expires, it is remembered until it is deleted. */
   hasRun?(resource: Resource<z.output<Spec>, z.output<Status>>): boolean;
   /** With `hasRun`: what a spec works on. One that works on something else may take a remembered resource's name. */

@@ -2,11 +2,10 @@
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DeleteMessageBatchCommand, ReceiveMessageCommand, SendMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
-import { timestamp } from '../../../lib/api/values.ts';
-import { SCHEDULED_TIME } from '../../stack/names.ts';
 import { type Handler, matchesFilter, sqsRecord } from './lambda-runtime.ts';
 import type { HostPlan } from './provision.ts';
 import { nextFiring } from './schedule-expression.ts';
+import { createGroups, createSchedule, fireSchedules, type Send } from './scheduler.ts';
 import { followStream } from './stream.ts';
 
 export interface HostSettings {
@@ -45,11 +44,14 @@ export async function feedFunctions(
       return undefined;
     }
   };
+  await createGroups(Object.values(plan.functions)[0]?.Environment.Variables.LULLPLANE_STACK ?? '');
   await Promise.all([
     ...plan.mappings.map((mapping) =>
       persist(() => (mapping.EventSourceArn.includes(':sqs:') ? pollQueue : pollStream)(mapping, invoke)),
     ),
     ...plan.schedules.map((schedule) => persist(() => runSchedule(schedule, invoke))),
+    // Only in the host that runs the functions, as a sandbox may have a second.
+    plan.mappings.length > 0 && persist(() => fireSchedules(send)),
   ]);
 }
 
@@ -107,24 +109,17 @@ async function pollStream(
   }
 }
 
-async function runSchedule(
-  { ScheduleExpression, ScheduleExpressionTimezone, Target }: HostPlan['schedules'][number],
-  invoke: Invoke,
-): Promise<void> {
+const send: Send = (queueArn, MessageBody, MessageGroupId) =>
+  sqs.send(new SendMessageCommand({ QueueUrl: urlOf(queueArn), MessageBody, MessageGroupId }));
+
+/** The emulator keeps those that send to a queue, as steps read them. It knows nothing of our functions. */
+async function runSchedule(schedule: HostPlan['schedules'][number], invoke: Invoke): Promise<void> {
+  if (schedule.Target.Arn.includes(':sqs:')) return createSchedule(schedule);
   let at: number | undefined;
-  while ((at = nextFiring(ScheduleExpression, ScheduleExpressionTimezone, at, Date.now())) !== undefined) {
+  while ((at = nextFiring(schedule, at, Date.now())) !== undefined) {
     // In steps, as a timer cannot span a month.
     while (Date.now() < at) await sleep(Math.min(at - Date.now(), 60_000));
-    const input = Target.Input?.replaceAll(SCHEDULED_TIME, timestamp(at).replace(/\.\d+Z$/, 'Z'));
-    if (!Target.Arn.includes(':sqs:')) await invoke(Target.Arn, {});
-    else
-      await sqs.send(
-        new SendMessageCommand({
-          QueueUrl: urlOf(Target.Arn),
-          MessageBody: input,
-          MessageGroupId: Target.SqsParameters?.MessageGroupId,
-        }),
-      );
+    await invoke(schedule.Target.Arn, {});
   }
 }
 

@@ -1,19 +1,19 @@
-import { Cron } from 'croner';
+import { nextTime, parseExpression } from '../../../lib/kinds/schedule/expression.ts';
 
-const UNIT_MS: Record<string, number> = { minute: 60_000, hour: 3_600_000, day: 86_400_000 };
+export interface Timing {
+  ScheduleExpression?: string;
+  ScheduleExpressionTimezone?: string;
+  StartDate?: Date;
+}
 
-/** When an EventBridge Scheduler expression fires next. A rate fires at once, and then at its interval. */
+/** When an EventBridge Scheduler schedule fires next. A rate fires at its start, or at once, and then at its interval. */
 export function nextFiring(
-  expression: string,
-  timezone: string | undefined,
+  { ScheduleExpression = '', ScheduleExpressionTimezone: timezone = 'UTC', StartDate }: Timing,
   previous: number | undefined,
   now: number,
 ): number | undefined {
-  const [, amount, unit = ''] = /^rate\((\d+) (minute|hour|day)s?\)$/.exec(expression) ?? [];
-  if (amount) return previous === undefined ? now - (now % 1000) : previous + Number(amount) * (UNIT_MS[unit] ?? 0);
-  // AWS has a year but no seconds, and counts weekdays from 1.
-  const fields = expression.slice('cron('.length, -1).replaceAll('?', '*');
-  return new Cron(`0 ${fields}`, { timezone: timezone ?? 'UTC', alternativeWeekdays: true })
-    .nextRun(new Date(previous ?? now))
-    ?.getTime();
+  const expression = parseExpression(ScheduleExpression);
+  const start = StartDate?.getTime();
+  if (previous === undefined && 'everyMs' in expression) return start ?? now - (now % 1000);
+  return nextTime(expression, previous ?? Math.max(now, (start ?? 0) - 1), { timezone, skipsGap: true });
 }

@@ -2,12 +2,25 @@
 import type { Command } from 'commander';
 import { PreviewAnswer } from '../../api/answers.ts';
 import type { Outcome } from '../../api/events.ts';
-import { isCluster } from '../../api/resource.ts';
+import { isCluster, type Manifest } from '../../api/resource.ts';
 import { groupBy } from '../../api/values.ts';
 import type { Lullplane } from '../../client/client.ts';
+import type { Target } from '../../client/types.ts';
+import { cycleProblems } from '../../kit/cycles.ts';
+import { findKind } from '../../kit/kind.ts';
 import { Reported } from '../errors.ts';
 import { type FileFlags, type ManifestSource, printProblems, readManifests } from '../files.ts';
-import { connect, fileOption, type Flags, idAmong, idOption, onRun, outputOption, timeoutOption } from '../options.ts';
+import {
+  connect,
+  fileOption,
+  type Flags,
+  idAmong,
+  idOption,
+  localKinds,
+  onRun,
+  outputOption,
+  timeoutOption,
+} from '../options.ts';
 import { report, type WaitFlags } from '../outcomes.ts';
 import { printData, shortName } from '../print.ts';
 import { changeLines } from '../views.ts';
@@ -22,7 +35,9 @@ export function addManifestCommands(program: Command): void {
       .addOption(outputOption());
 
   onRun<FileFlags>(withFiles('validate', 'check manifests, offline'), async (_args, flags) => {
-    const manifests = (await readManifests(flags)).flatMap(({ defaulted }) => defaulted ?? []);
+    const sources = await readManifests(flags);
+    await refuseCycles(sources);
+    const manifests = sources.flatMap(({ defaulted }) => defaulted ?? []);
     if (!printData(manifests, flags.output))
       for (const { kind, metadata } of manifests) console.log(`${shortName({ kind, ...metadata })} is valid`);
   });
@@ -51,9 +66,35 @@ export function addManifestCommands(program: Command): void {
   });
 }
 
+/** Before anything is sent: intake sees one manifest at a time, and would take all of a cycle but its last. */
+async function refuseCycles(sources: ManifestSource[], client?: Lullplane): Promise<void> {
+  const kinds = await localKinds();
+  const idOf = ({ cluster = client?.cluster, kind, namespace, name }: Target) =>
+    [cluster, kind, namespace, name].join();
+  const given = new Map(sources.map(({ target, defaulted }) => [idOf(target), defaulted]));
+  const stored = new Map<string, Promise<Manifest | undefined> | undefined>();
+  const find = (target: Target) => {
+    // A producer may not be allowed to read. Intake checks again.
+    if (!given.has(idOf(target)) && !stored.has(idOf(target)))
+      stored.set(
+        idOf(target),
+        client?.get(target).catch(() => undefined),
+      );
+    return given.get(idOf(target)) ?? stored.get(idOf(target));
+  };
+  for (const source of sources) {
+    const { target, defaulted } = source;
+    const kind = findKind(kinds, target.kind);
+    const problems = kind && defaulted ? await cycleProblems(kind, defaulted, (name) => find({ ...target, name })) : [];
+    printProblems(source, problems);
+    if (problems.length > 0) throw new Reported();
+  }
+}
+
 /** Clusters go first: they travel on another queue, and the rest may need them. */
 async function submit(client: Lullplane, sources: ManifestSource[], flags: Flags, preview?: true): Promise<Outcome[]> {
   for (const { target } of sources) client.resolve(target);
+  await refuseCycles(sources, client);
   const idOf = (source: ManifestSource) => idAmong(flags, sources.indexOf(source), sources);
   const { clusters = [], others = [] } = Object.fromEntries(
     groupBy(sources, ({ target }) => (isCluster(target) ? 'clusters' : 'others')),

@@ -7,6 +7,7 @@ import type { Problem } from '../../api/problems.ts';
 import { displayName, type Manifest, type Resource } from '../../api/resource.ts';
 import { isRecord, truncate } from '../../api/values.ts';
 import { accessProblems, admissionProblems, principalOf } from '../../cluster/access.ts';
+import { subjectOf } from '../../cluster/subject.ts';
 import { fieldChanges } from '../../kit/field-changes.ts';
 import { type ClusterView, clusterView, type KindDefinition } from '../../kit/kind.ts';
 import { patchManifest } from '../../kit/manifest.ts';
@@ -169,8 +170,12 @@ function decideApply(
   if (refusals.length > 0) return { do: 'reject', problems: refusals };
   if (!previous && cluster?.metadata.deletionTimestamp)
     return reject('cluster', `Cluster ${ref.cluster} is being deleted`);
+  const subject = view && subjectOf(kind, manifest, view, kinds);
+  const tolerated = subject?.kind === kind ? previous : undefined;
   const problems = [
-    ...(view ? admissionProblems(kind, manifest, view, sender, previous) : []),
+    ...(subject
+      ? admissionProblems(subject.kind, subject.manifest, subject.view, sender, tolerated).map(subject.locate)
+      : []),
     ...(kind.validate?.(manifest, { previous, cluster: view, kinds }) ?? []),
   ];
   if (problems.length > 0) return { do: 'reject', problems };
@@ -241,16 +246,19 @@ function showsARun(kind: KindDefinition, manifest: Manifest, status: unknown): b
 }
 
 /** To touch a resource, a sender must be allowed the namespaces that it already writes to. */
-function forbiddenTo({ kind, ref, item, sender }: Situation, view: ClusterView<unknown>): Problem[] {
+function forbiddenTo({ kind, kinds, ref, item, manifest, sender }: Situation, view: ClusterView<unknown>): Problem[] {
   if (!kind.checksAccess) return [];
-  const own = accessProblems(view, sender, ref);
-  if (own.length > 0 || !item) return own;
   try {
-    return accessProblems(view, sender, ref, {
-      namespaces: kind.reach?.(decodeManifest(item, kind), view).namespaces,
+    const existing = item && subjectOf(kind, decodeManifest(item, kind), view, kinds);
+    const subject = existing ?? (manifest && subjectOf(kind, manifest, view, kinds));
+    const judged = { ...ref, kind: subject?.kind.kind ?? ref.kind };
+    const own = accessProblems(view, sender, judged);
+    if (own.length > 0 || !existing) return own;
+    return accessProblems(view, sender, judged, {
+      namespaces: existing.kind.reach?.(existing.manifest, existing.view).namespaces,
     });
   } catch (error) {
-    if (error instanceof CorruptItem || error instanceof Stall) return [];
+    if (error instanceof CorruptItem || error instanceof Stall) return accessProblems(view, sender, ref);
     throw error;
   }
 }

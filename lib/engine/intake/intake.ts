@@ -38,6 +38,15 @@ export interface Delivery {
 const RACE_BACKOFF = { retries: 50, minTimeout: 5, maxTimeout: 150, randomize: true };
 const UNFINISHED_AT_MOST_MS = (retentionDays.outcome - 1) * 86_400_000;
 
+let lastTime = 0;
+
+/** Never the same twice, so that it gives an order. A clock that was set back is believed. */
+function distinctNow(): string {
+  const now = Date.now();
+  lastTime = lastTime >= now && lastTime - now < 1000 ? lastTime + 1 : now;
+  return timestamp(lastTime);
+}
+
 /** Gives one command its outcome, under `ownId` if a step sends it.
  * Throws only for the engine's own faults: a bad command is never retried. */
 export async function intake(kinds: readonly KindDefinition[], delivery: Delivery, ownId?: string): Promise<void> {
@@ -67,6 +76,7 @@ export async function intake(kinds: readonly KindDefinition[], delivery: Deliver
   }
 
   const { kind, manifest } = request.value;
+  if (kind.ordered && manifest) receipt.time = distinctNow();
   if (manifest && receipt.action === 'validate') {
     const problems = orProblem(
       () => kind.validate?.(manifest, { kinds }) ?? [],

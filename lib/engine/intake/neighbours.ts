@@ -5,9 +5,10 @@ import type { Problem } from '../../api/problems.ts';
 import { displayName, isTrue, keyOf, type Manifest, refOf, type Resource, SCHEDULE_LABEL } from '../../api/resource.ts';
 import { plural } from '../../api/values.ts';
 import { hostRefusal } from '../../cluster/access.ts';
+import { cycleProblems } from '../../kit/cycles.ts';
 import { clusterView, type KindDefinition } from '../../kit/kind.ts';
 import type { Request } from '../../kit/request.ts';
-import type { ResourceItem } from '../../store/items.ts';
+import { isLive, itemKeys, type ResourceItem } from '../../store/items.ts';
 import { table } from '../backend.ts';
 import { readable, resourcesBelow } from '../neighbours.ts';
 
@@ -22,9 +23,18 @@ export async function problemsWithNeighbours(
   if (command.action === 'delete' && kind.registry && !command.orphan) return resourcesLeftOn(ref.cluster);
   return [
     ...(command.action === 'apply' && command.schedule && !item ? await runsPiledUp(request, command.schedule) : []),
+    ...(await cyclesOf(request)),
     // Without rules, every sender may use every namespace that a resource can be in.
     ...(cluster?.spec.access ? await hostsTaken(request, sender, item, cluster.spec) : []),
   ];
+}
+
+async function cyclesOf({ kind, ref, manifest }: Request): Promise<Problem[]> {
+  if (!manifest) return [];
+  return cycleProblems(kind, manifest, async (name) => {
+    const item = await table().get<ResourceItem>(itemKeys.resource(keyOf({ ...ref, name })));
+    return isLive(item) ? readable(kind, item)[0] : undefined;
+  });
 }
 
 async function hostsTaken(

@@ -32,6 +32,7 @@ export const imageListPullJob = defineKind({
       : [];
   },
   finalPhases: ['Succeeded', 'Failed'],
+  ends: ({ completionPolicy }) => completionPolicy.type !== 'Never',
   columns: [
     { header: 'PULLED', value: ({ spec, status }) => `${status.succeeded ?? 0}/${spec.images.length}` },
     { header: 'ACTIVE', value: ({ status }) => status.active },

@@ -91,6 +91,8 @@ export const dataImport = defineKind({
   },
   calledPods: { labelSelector: 'app.kubernetes.io/component=tidb-lightning' },
   validate,
+  ordered: true,
+  waitsFor: ({ after = [] }) => after.map((value, index) => ({ path: `spec.after[${index}]`, value })),
   reach: reachOf,
   refuseRetry,
   needsLock: ({ status }) => (status.precheck ?? status.plan) !== undefined && !status.podGone,

@@ -1,23 +1,18 @@
 // An Import in words and tables, for messages, the command line and the console.
+import prettyBytes from 'pretty-bytes';
+import prettyMs from 'pretty-ms';
 import { type Column, plural, type Section } from '../../kit/index.ts';
 import { DETAILS, type Evidence, type LedgerRow, rowsIn } from './ledger.ts';
 import { tableName } from './names.ts';
 import { needsConfirmation } from './retry.ts';
 import type { Import, Precheck, Progress } from './status.ts';
 
-const UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB'];
 const LOG_LINES_SHOWN = 20;
 const EXAMPLES_SHOWN = 5;
 
-export function formatBytes(bytes: number): string {
-  const power = Math.min(UNITS.length - 1, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
-  return `${(bytes / 1024 ** power).toFixed(power === 0 ? 0 : 1)} ${UNITS[power]}`;
-}
+export const formatBytes = (bytes: number): string => prettyBytes(bytes, { binary: true });
 
-export function formatSeconds(seconds: number): string {
-  if (seconds < 120) return `${Math.round(seconds)} s`;
-  return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
-}
+export const formatSeconds = (seconds: number): string => prettyMs(Math.round(seconds) * 1000, { unitCount: 2 });
 
 export const contentsText = (tables: number, views = 0): string =>
   plural(tables, 'table') + (views > 0 ? ` and ${plural(views, 'view')}` : '');
@@ -57,6 +52,7 @@ const sizeOf = ({ status }: Import) =>
 
 export const columns: Column<Import>[] = [
   { header: 'DATABASE', value: ({ spec }) => spec.clusterName },
+  { header: 'QUEUE', value: ({ status }) => status.queuePosition },
   { header: 'PROGRESS', value: ({ status: { progress } }) => progress && `${progress.percent}%` },
   {
     header: 'TABLES',

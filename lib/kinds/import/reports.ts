@@ -47,6 +47,9 @@ export function ending(
     listing: undefined,
     waiting: undefined,
     held: undefined,
+    sourceWait: undefined,
+    queuePosition: undefined,
+    needsNode: undefined,
     resourcesReleased: false,
   };
   const result = {

@@ -150,6 +150,17 @@ export const Spec = z.strictObject({
     .describe('What a duplicate key does. By default it fails the import, with local at the checksum.'),
   storageRequest: Size.optional().describe("The sort volume's size; worked out from the source if absent."),
   ...overridable,
+  after: z
+    .array(DnsLabel)
+    .max(50)
+    .optional()
+    .describe('Imports of this namespace that must have completed before this one starts.'),
+  waitForSourceSeconds: z
+    .int()
+    .min(0)
+    .max(604_800)
+    .optional()
+    .describe('How long to wait for a dump that is missing or still being written; by default not at all.'),
   dryRun: z.boolean().default(false).describe('Stop after the precheck.'),
   cancel: z.boolean().default(false).describe('Stop the import. Rows already written stay.'),
   ttlSecondsAfterFinished: z
@@ -196,6 +207,13 @@ export const Settings = z.strictObject({
     .default(false)
     .describe("Under access rules, lend the Cluster's credentials even where a tenant's own pod could use them."),
   nodeGroup: NodeGroup.optional().describe('Gives each import a node of its own, on aws, eks, gcp and gke.'),
+  maxConcurrent: z
+    .int()
+    .min(1)
+    .optional()
+    .describe(
+      'How many imports run on the cluster at once; 3 by default where each rents a node, and else any number.',
+    ),
   sortVolume: z.enum(['claim', 'emptyDir']).default('claim').describe('An emptyDir keeps no checkpoint.'),
   maxStorage: Size.default('2Ti').describe('The largest sort volume that is worked out from a source.'),
   allowIngressFrom: z

@@ -122,7 +122,13 @@ export const Status = z.object({
   listing: z
     .object({ round: z.number(), token: z.string(), sofar: Account, clues: Clues.optional() })
     .describe('Where the listing of a large source goes on.'),
+  sourceWait: z.object({ since: z.string(), hash: z.string(), sameSince: z.string() }),
   precheck: Precheck.describe('What the source holds.'),
+  queuePosition: z.number().describe('Its place among the imports that wait for the same thing; 1 is next.'),
+  /** Those of `spec.after` that were seen completed. */
+  afterMet: z.array(z.string()),
+  /** It waits for room under `maxConcurrent`. */
+  needsNode: z.boolean(),
   waiting: z.object({ for: z.string(), since: z.string() }).describe('The bounded wait that is under way.'),
   held: z
     .object({

@@ -12,7 +12,7 @@ import { trustProblems } from './trust.ts';
 import { firstVersionWith, lightningOf, supports } from './version.ts';
 
 const SERVICE_NAME = /^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$/;
-const ALWAYS_MUTABLE = ['cancel', 'ttlSecondsAfterFinished'];
+const ALWAYS_MUTABLE = ['cancel', 'ttlSecondsAfterFinished', 'waitForSourceSeconds'];
 /** How it runs, and not what it imports: what a user may have to mend before a retry. */
 const MUTABLE_WHEN_STOPPED = [
   'image',
@@ -87,6 +87,7 @@ function ownProblems({ metadata: { name }, spec }: Manifest<Spec>): Problem[] {
       'metadata.name',
       "names Lightning's Secret too, so it must differ from the Secrets that the spec refers to",
     ),
+    ...unless(!spec.after?.includes(name), 'spec.after', `makes a cycle: ${name} would wait for itself`),
     ...problems,
     ...unless(
       parsed?.store !== 'gs' || !parsed.endpoint || source.credentialsSecretRef,
@@ -187,6 +188,7 @@ function frozenProblems(previous: Import, changed: string[]): Problem[] {
   return changed.flatMap((field) => {
     const path = `spec.${field}`;
     if (ALWAYS_MUTABLE.includes(field) || (field === 'onDuplicate' && status.held && !status.plan)) return [];
+    if (field === 'after') return unless(!status.plan || isStopped, path, 'cannot change once the import has begun');
     if (MUTABLE_WHEN_STOPPED.includes(field))
       return unless(isStopped, path, 'can change only while the import is Failed or Cancelled');
     if (MUTABLE_UNTIL_WRITTEN.includes(field) && isStopped)

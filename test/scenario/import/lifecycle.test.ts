@@ -32,7 +32,7 @@ scenario('a dump is imported once, with progress, and then nothing is left or do
   const status = await untilReleased(world, target);
   expect(status).toMatchObject({
     phase: 'Completed',
-    message: 'imported 3 tables, 3.0 KiB',
+    message: 'imported 3 tables, 2.96 KiB',
     precheck: { tables: 3, files: 4, bytes: 3032, ignored: ['metadata'] },
     progress: { percent: 100, tablesDone: 3 },
     taskId: expect.stringMatching(/^\d{13}123457$/),
@@ -72,7 +72,7 @@ scenario('a dry run reports the source and never asks the cluster; its time to l
   );
   expect(await untilReleased(world, target)).toMatchObject({
     phase: 'Completed',
-    message: 'dry run: found 2 tables, 2.9 KiB in 3 files; 1 file ignored',
+    message: 'dry run: found 2 tables, 2.93 KiB in 3 files; 1 file ignored',
     precheck: { filteredFiles: 1 },
   });
   await world.advance(90);
@@ -121,7 +121,7 @@ scenario(
     await prepare(world);
     expect(await untilReleased(world, await world.apply(importOf({ clusterName: 'shpo' })))).toMatchObject({
       phase: 'Failed',
-      message: 'gave up after 5 s: Service default/shpo-tidb does not exist, or has no endpoints',
+      message: 'gave up after 5s: Service default/shpo-tidb does not exist, or has no endpoints',
     });
     expect(world.kubeWrites()).toEqual([]);
   },

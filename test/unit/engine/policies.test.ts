@@ -64,7 +64,8 @@ test.each<[string, IamRequest, string]>([
   ['read the Cluster', read('prod/Cluster//prod'), 'reader admin'],
   ['read a resource along with an outcome', read('#command/id', 'prod/Import/billing/orders'), 'reader admin'],
   ['list every resource', { ...onTable('Query', 'prod'), resource: `${TABLE}/index/list` }, 'reader admin'],
-  ['scan the table', onTable('Scan'), ''],
+  ['scan the table', onTable('Scan'), 'admin'],
+  ['read the catalog', read(itemKeys.catalog().pk), 'producer tenant reader admin'],
   ['write an outcome', onTable('PutItem', '#command/id'), ''],
   [
     'use the key through SQS',
@@ -80,6 +81,30 @@ test.each<[string, IamRequest, string]>([
   for (const [holder, policies] of Object.entries(HOLDERS))
     if (await allows(policies, request, attached)) allowed.push(holder);
   expect(allowed.join(' ')).toBe(wanted);
+});
+
+const passRole = (name) => ({
+  action: 'iam:PassRole',
+  resource: `arn:aws:iam::123456789012:role/${STACK}-us-east-1-${name}`,
+  context: { 'iam:PassedToService': 'scheduler.amazonaws.com' },
+});
+const onSchedule = (verb, group) => ({
+  action: `scheduler:${verb}Schedule`,
+  resource: arn('scheduler', `schedule/${group}/nightly`),
+});
+
+test.each<[string, string, IamRequest, boolean]>([
+  ['ConsumerPolicy', 'read the stream', { action: 'dynamodb:GetRecords', resource: `${TABLE}/stream/1` }, true],
+  ['ConsumerPolicy', 'send a command', onQueue('SendMessage', 'commands.fifo'), false],
+  ['WakeRole', 'wake a Schedule', onQueue('SendMessage', 'sync-schedule'), true],
+  ['WakeRole', 'send a command', onQueue('SendMessage', 'commands.fifo'), false],
+  ['SyncScheduleRole', 'pass the role that wakes', passRole('wake'), true],
+  ['SyncScheduleRole', 'pass another role', passRole('access'), false],
+  ['SyncScheduleRole', 'change a timer', onSchedule('Update', `${STACK}-timers`), true],
+  ['SyncScheduleRole', "change an entry of the stack's file", onSchedule('Update', `${STACK}-file`), false],
+  ['SyncScheduleRole', "read a user's own schedule", onSchedule('Get', 'default'), false],
+])('%s and the request to %s', async (holder, _what, request, wanted) => {
+  expect(await allows([policyOf(Resources[holder])], request)).toBe(wanted);
 });
 
 test.each([

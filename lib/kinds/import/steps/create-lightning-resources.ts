@@ -2,7 +2,6 @@ import {
   ClusterPaused,
   ClusterUnreachable,
   defineStep,
-  displayName,
   formatProblem,
   messageOf,
   OWNER_LABEL,
@@ -21,34 +20,30 @@ import type { NodePlace, Plan, Status } from '../status.ts';
 import { clusterProblems } from '../validate.ts';
 import { Claims } from './claims.ts';
 import { type Context, fail, hasVolume, type Result, wait } from './context.ts';
-import { awaitDatabase, detectTls, lockOf } from './database.ts';
+import { awaitDatabase, detectTls } from './database.ts';
 import { awaitOthers, hearNews } from './neighbours.ts';
 import { nodeGroupAt } from './node-group.ts';
 import { readLedger, readSelection } from './rows.ts';
 import { checkTlsSecrets, readCredentials, readPassword, waitForSecret } from './secrets.ts';
+import { awaitQueue, claimRoom } from './turn.ts';
 
-const QUEUE_SECONDS = 10;
 const QUOTA_SECONDS = 60;
-/** The import ahead may well take a day. */
-const QUEUE_PATIENCE_SECONDS = 86_400;
 
 export const createLightningResources = defineStep(dataImport, 'create-lightning-resources', async (context) => {
-  const { resource, cluster, locks, details } = context;
+  const { resource, cluster, details } = context;
   const [problem] = clusterProblems(resource, cluster);
   if (problem) return fail(context, resource.status, { reason: 'InvalidForCluster', cause: formatProblem(problem) });
 
-  const turn = await locks.hold(lockOf(context));
-  if (!turn.held) {
-    const message = `waiting for ${displayName(turn.holder)}, which imports into the same database`;
-    return { ...underWay(resource.status, 'Queued', message, QUEUE_PATIENCE_SECONDS), next: QUEUE_SECONDS };
-  }
+  const unqueued: Status = { ...resource.status, queuePosition: undefined, needsNode: undefined };
+  const queued = await awaitQueue(context, unqueued);
+  if (queued) return queued;
   const [selection, ledger] = await Promise.all([readSelection(details), readLedger(details)]);
   if (!selection || ledger.length < (resource.status.precheck?.tables ?? 0)) {
     const message = 'listing the source again, as its last listing has expired';
-    return { ...underWay({ ...resource.status, precheck: undefined }, 'Prechecking', message), next: 0 };
+    return { ...underWay({ ...unqueued, precheck: undefined }, 'Prechecking', message), next: 0 };
   }
 
-  const before: Status = { ...resource.status, held: undefined, retries: resource.metadata.retries };
+  const before: Status = { ...unqueued, held: undefined, retries: resource.metadata.retries };
   const unready = before.plan ? undefined : await awaitTurn(context, before);
   if (unready) return unready;
 
@@ -69,7 +64,8 @@ export const createLightningResources = defineStep(dataImport, 'create-lightning
 
   const status: Status = { ...before, plan };
   // The release goes by the stored plan.
-  if (!before.plan) await context.save(underWay(status, 'Creating', "creating Lightning's resources"));
+  const crowded = before.plan ? undefined : await claimRoom(context, before, status);
+  if (crowded) return crowded;
   try {
     return (
       (plan.nodeGroup && (await awaitNode(context, status, plan.nodeGroup))) ??

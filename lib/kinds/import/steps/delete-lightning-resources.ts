@@ -25,6 +25,7 @@ import { lockOf } from './database.ts';
 import { hearNews, settleClaim } from './neighbours.ts';
 import { nodeGroupAt } from './node-group.ts';
 import { readLedger, writeLedger } from './rows.ts';
+import { wakeQueue } from './turn.ts';
 
 /** A pod on a dead node goes only with that node. */
 const POD_PATIENCE_SECONDS = 300;
@@ -71,6 +72,7 @@ export const deleteLightningResources = defineStep(dataImport, 'delete-lightning
     (!isRetry || isUsable);
 
   const { status, left } = await release(context, keepsVolume, completionTime);
+  if (status.podGone && !stored.podGone) await wakeQueue(context);
   const next = pauseAfter(secondsSince(completionTime, now));
   if (isLeaving && !left) {
     if (status.unfinished) await (await Claims.read(context)).tidy(true);
@@ -172,7 +174,7 @@ async function release(
 async function retry(context: Context, status: Status): Promise<Result> {
   const { resource, details } = context;
   const { spec, metadata } = resource;
-  const { checkpoint, changedBy } = status;
+  const { checkpoint, changedBy, afterMet } = status;
   // The user was told to leave the tables alone, and must first hear that this has changed.
   if (needsConfirmation(status) && !isConfirmed(spec, status, metadata.confirmed))
     return fail(context, status, {
@@ -195,6 +197,6 @@ async function retry(context: Context, status: Status): Promise<Result> {
   const message = metadata.confirmed ? `${plan}; confirmed: ${metadata.confirmed}` : plan;
   context.record('Retried', message);
   const earlierBackend = status.plan?.backend ?? status.earlierBackend;
-  const carried = { retries: metadata.retries, checkpoint, unfinished, changedBy, earlierBackend };
+  const carried = { retries: metadata.retries, checkpoint, unfinished, changedBy, earlierBackend, afterMet };
   return { ...underWay(carried, 'Retrying', message), next: 0 };
 }

@@ -13,6 +13,7 @@ import type { Status } from '../status.ts';
 import { type Entry, type Refusal, Survey } from '../survey.ts';
 import { clusterProblems } from '../validate.ts';
 import { lightningOf } from '../version.ts';
+import { awaitSource } from './await-source.ts';
 import { type Context, fail, type Result } from './context.ts';
 import { readLedger, readRows, writeLedger, writeRows, writeSelection } from './rows.ts';
 import { readCredentials, secretsIn, waitForSecret } from './secrets.ts';
@@ -61,7 +62,10 @@ async function listOneRound(context: Context, credentials: Credentials): Promise
       credentials,
       token,
     );
-    if ('reason' in page) return refuse(context, status, page);
+    if ('reason' in page) {
+      const late = page.reason === REFUSALS.missing ? awaitSource(context, status, page) : undefined;
+      return late && !('cause' in late) ? late : refuse(context, status, late ?? page);
+    }
     const refusal = tally(survey, page, source.prefix);
     if (refusal) return refuse(context, status, refusal);
     token = page.nextToken;
@@ -73,8 +77,9 @@ async function listOneRound(context: Context, credentials: Credentials): Promise
   // Beside the tally that the stored token belongs to, so that a round which dies here counts nothing twice.
   await writeRows(details, DETAILS.listing(round + 1), survey.entries);
   const listing = { round: round + 1, token, sofar: survey.totals, clues: survey.clues };
+  const reason = status.sourceWait ? 'WaitingForSource' : 'Prechecking';
   return {
-    ...underWay({ ...status, listing }, 'Prechecking', `listed ${plural(survey.totals.files, 'data file')} so far`),
+    ...underWay({ ...status, listing }, reason, `listed ${plural(survey.totals.files, 'data file')} so far`),
     next: 0,
   };
 }
@@ -82,8 +87,11 @@ async function listOneRound(context: Context, credentials: Credentials): Promise
 async function conclude(context: Context, before: Status, survey: Survey, location: string): Promise<Result> {
   const { resource, details, now } = context;
   const precheck = survey.totals;
-  const status = { ...before, precheck, listing: undefined };
-  const refusal = survey.conclude(location);
+  const status = { ...before, precheck, listing: undefined, sourceWait: undefined };
+  const objection = survey.conclude(location);
+  const late = awaitSource(context, { ...before, precheck }, objection);
+  if (late && !('cause' in late)) return late;
+  const refusal = late ?? objection;
   if (refusal) return refuse(context, status, refusal);
 
   const { tables } = survey;

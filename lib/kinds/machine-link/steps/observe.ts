@@ -1,4 +1,4 @@
-import { DescribeInstancesCommand, type EC2Client, type Filter } from '@aws-sdk/client-ec2';
+import { type EC2Client, type Filter, paginateDescribeInstances } from '@aws-sdk/client-ec2';
 import { chunks, type Kube, type Live, Nodes, objectType } from '../../../kit/index.ts';
 import {
   type Claim,
@@ -16,7 +16,7 @@ import {
   type Provisioner,
 } from '../inventory.ts';
 
-export type Ec2 = Pick<EC2Client, 'send'>;
+export type Ec2 = EC2Client;
 
 interface ClaimModel {
   spec?: { nodeClassRef?: { group?: string } };
@@ -110,11 +110,8 @@ export async function listedByKarpenter(ec2: Ec2, clusterName: string): Promise<
 
 async function describeInstances(ec2: Ec2, filters: Filter[]): Promise<Instance[]> {
   const instances: Instance[] = [];
-  let NextToken: string | undefined;
-  do {
-    const page = await ec2.send(
-      new DescribeInstancesCommand({ Filters: [...filters, LIVE_STATES], MaxResults: 1000, NextToken }),
-    );
+  const pages = paginateDescribeInstances({ client: ec2, pageSize: 1000 }, { Filters: [...filters, LIVE_STATES] });
+  for await (const page of pages) {
     for (const { InstanceId: id = '', Tags = [], Placement, LaunchTime, State } of (page.Reservations ?? []).flatMap(
       ({ Instances = [] }) => Instances,
     )) {
@@ -132,8 +129,7 @@ async function describeInstances(ec2: Ec2, filters: Filter[]): Promise<Instance[
         }),
       );
     }
-    ({ NextToken } = page);
-  } while (NextToken);
+  }
   return instances;
 }
 
