@@ -61,6 +61,10 @@ const AccessRule = z.strictObject({
   kinds: patterns('Kinds.').optional(),
   sourceRoles: patterns('Roles that a source may name; none unless listed.').optional(),
   sourceEndpoints: patterns('Storage endpoints that a source may name; none unless listed.').optional(),
+  podRoles: patterns("The only cloud identities that pods may be given. Absent: any in the podPolicy's.").optional(),
+  ingressAnnotations: patterns(
+    'The only Ingress annotations that may be set, besides the harmless ones. Absent: any that the podPolicy allows.',
+  ).optional(),
   hosts: patterns(
     'The only Ingress hosts that may be served. Absent: any that overlaps none in a namespace that the sender may not use.',
   ).optional(),
@@ -90,6 +94,16 @@ export const PodPolicy = z.strictObject({
   ).optional(),
   priorityClasses: patterns('The only priority classes that pods may use. Absent: any but "system-…".').optional(),
   runtimeClasses: patterns('The only runtime classes that pods may use. Absent: any.').optional(),
+  podRoles: patterns(
+    'Cloud identities that annotations may give pods (IRSA, kube2iam, GKE and Azure workload identity); none unless listed.',
+  ).optional(),
+  ingressAnnotations: patterns(
+    'Annotations that an Ingress may have besides the harmless ones: issuers, redirects to TLS, limits, time-outs and health checks.',
+  ).optional(),
+  allowExternalServices: z
+    .boolean()
+    .optional()
+    .describe('If it is false, Services of the types LoadBalancer and NodePort are refused.'),
   externalIPs: patterns('External IPs that Services may claim; none unless listed.').optional(),
 });
 export type PodPolicy = z.infer<typeof PodPolicy>;

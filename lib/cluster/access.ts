@@ -4,6 +4,7 @@ import type { Manifest, ResourceRef } from '../api/resource.ts';
 import { allowsNamespace } from '../kit/access.ts';
 import type { ClusterView, KindDefinition, Reach } from '../kit/kind.ts';
 import { matchesAny } from '../kit/patterns.ts';
+import { ingressAnnotationsOf, isHarmlessAnnotation, rolesIn } from './annotations.ts';
 import { podPolicyFor, podPolicyViolations } from './pod-policy.ts';
 import { namedInSettings } from './settings.ts';
 
@@ -41,7 +42,12 @@ export function accessProblems(
   if (rules.length === 0) return [{ path: '', message: `sender ${sender} has no access to cluster ${cluster.name}` }];
 
   const own = ref.namespace === undefined ? [] : [{ path: 'metadata.namespace', value: ref.namespace }];
+  const inPods = (find: (value: unknown) => string[]) =>
+    reach.pods?.flatMap(({ path, value }) => find(value).map((found) => ({ path, value: found })));
+  const [roles, annotations] = [inPods(rolesIn), inPods(ingressAnnotationsOf)];
   const refusals = rules.map((rule) => {
+    const allowsAnnotation = (key: string) =>
+      isHarmlessAnnotation(key) || matchesAny(rule.ingressAnnotations ?? ['*'], key);
     const refuse = (noun: string, wanted: Reach['namespaces'], allows: (value: string) => boolean, list?: string) =>
       (wanted ?? [])
         .filter(({ value }) => !allows(value))
@@ -54,6 +60,8 @@ export function accessProblems(
       ...refuse('namespace', [...own, ...(reach.namespaces ?? [])], (name) => allowsNamespace(rule, name)),
       ...refuse('role', reach.sourceRoles, (arn) => matchesAny(rule.sourceRoles ?? [], arn), 'sourceRoles'),
       ...refuse('endpoint', reach.sourceEndpoints, (url) => allowsEndpoint(rule, url), 'sourceEndpoints'),
+      ...refuse('role', roles, (role) => matchesAny(rule.podRoles ?? ['*'], role), 'podRoles'),
+      ...refuse('annotation', annotations, allowsAnnotation, 'ingressAnnotations'),
       ...refuse('host', reach.hosts, (host) => matchesAny(rule.hosts ?? ['*'], host), 'hosts'),
     ];
   });

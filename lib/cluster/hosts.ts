@@ -1,6 +1,7 @@
 // An Ingress host is shared by the whole cluster: whoever names it can take its traffic.
 import type { V1Ingress } from '@kubernetes/client-node';
 import { Stall } from '../api/errors.ts';
+import { hostsInAnnotations } from '../kit/access.ts';
 import type { ClusterView } from '../kit/kind.ts';
 import { Ingresses } from '../kube/builtin.ts';
 import { unlessForbidden } from '../kube/errors.ts';
@@ -9,8 +10,10 @@ import { OWNER_LABEL } from '../kube/marks.ts';
 import type { Rendered } from '../kube/types.ts';
 import { type HeldHost, hostRefusal, overlaps } from './access.ts';
 
-const hostsOf = (ingress: Rendered<V1Ingress> | undefined) =>
-  ingress?.spec?.rules?.flatMap(({ host }) => host ?? []) ?? [];
+const hostsOf = (ingress: Rendered<V1Ingress> | undefined) => [
+  ...(ingress?.spec?.rules?.flatMap(({ host }) => host ?? []) ?? []),
+  ...hostsInAnnotations(ingress?.metadata.annotations),
+];
 
 async function listHosts(kube: Kube): Promise<(HeldHost & { isOurs: boolean })[] | undefined> {
   const lists = await unlessForbidden(

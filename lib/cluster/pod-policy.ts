@@ -2,6 +2,7 @@ import type { ClusterSpec, PodPolicy } from '../api/cluster.ts';
 import type { Manifest } from '../api/resource.ts';
 import { isRecord } from '../api/values.ts';
 import { matchesAny } from '../kit/patterns.ts';
+import { ingressAnnotationsOf, isHarmlessAnnotation, rolesIn, rolesNamedBy } from './annotations.ts';
 import { namedInSettings } from './settings.ts';
 
 export interface Violation {
@@ -12,8 +13,14 @@ export interface Violation {
 
 /** `lent` are the service accounts and priority classes that the kind's settings name. */
 type Policy = PodPolicy & { lent?: Partial<Record<List, string[]>>; namespace?: string };
-type Flag = 'allowHostPath' | 'allowHostNetwork' | 'allowPrivileged' | 'allowControlPlane';
-type List = 'serviceAccounts' | 'priorityClasses' | 'runtimeClasses' | 'externalIPs';
+type Flag = 'allowHostPath' | 'allowHostNetwork' | 'allowPrivileged' | 'allowControlPlane' | 'allowExternalServices';
+type List =
+  | 'serviceAccounts'
+  | 'priorityClasses'
+  | 'runtimeClasses'
+  | 'externalIPs'
+  | 'podRoles'
+  | 'ingressAnnotations';
 
 /** What Kubernetes' baseline Pod Security Standard lets a container add. */
 const BASELINE_CAPABILITIES = new Set(
@@ -44,6 +51,7 @@ export const podPolicyFor = (spec: ClusterSpec, { kind, metadata }: Manifest): P
   lent: {
     serviceAccounts: namedInSettings(spec, kind, ['serviceAccountName', 'serviceAccount']),
     priorityClasses: namedInSettings(spec, kind, ['priorityClassName']),
+    podRoles: rolesIn(spec.settings[kind]),
   },
 });
 
@@ -57,7 +65,26 @@ export function podPolicyViolations(policy: Policy, value: unknown): Violation[]
     ...violationsOfField(policy, field, inner),
     ...(FREE_FORM.has(field) ? [] : podPolicyViolations(policy, inner)),
   ]);
+  const annotations = ingressAnnotationsOf(value).filter((key) => !isHarmlessAnnotation(key));
+  found.push(...unlisted(policy, 'ingressAnnotations', 'annotation', annotations));
   return [...new Map(found.map((violation) => [violation.message, violation])).values()];
+}
+
+/** `isHarmless` decides where the Cluster has no such list. */
+function unlisted(
+  policy: Policy,
+  list: List,
+  noun: string,
+  names: unknown[],
+  isHarmless: (name: string) => boolean = () => false,
+): Violation[] {
+  return names
+    .filter((name): name is string => typeof name === 'string' && name !== '' && !policy.lent?.[list]?.includes(name))
+    .filter((name) => !(policy[list] ? matchesAny(policy[list], name) : isHarmless(name)))
+    .map((name) => ({
+      message: `${noun} "${name}" is not in the Cluster's podPolicy.${list}`,
+      byDefault: policy[list] === undefined,
+    }));
 }
 
 const itemsOf = (list: unknown) => (Array.isArray(list) ? list.filter(isRecord) : []);
@@ -71,14 +98,7 @@ function violationsOfField(policy: Policy, field: string, value: unknown): Viola
       ? [{ message: `${what} is not allowed unless the Cluster sets podPolicy.${flag}`, byDefault }]
       : [];
   const listed = (list: List, noun: string, isHarmless: (name: string) => boolean): Violation[] =>
-    [value]
-      .flat()
-      .filter((name): name is string => typeof name === 'string' && name !== '' && !policy.lent?.[list]?.includes(name))
-      .filter((name) => !(policy[list] ? matchesAny(policy[list], name) : isHarmless(name)))
-      .map((name) => ({
-        message: `${noun} "${name}" is not in the Cluster's podPolicy.${list}`,
-        byDefault: policy[list] === undefined,
-      }));
+    unlisted(policy, list, noun, [value].flat(), isHarmless);
   const fields = isRecord(value) ? value : {};
 
   switch (field) {
@@ -105,7 +125,14 @@ function violationsOfField(policy: Policy, field: string, value: unknown): Viola
         ([key, profile]) =>
           key.startsWith('container.apparmor.security.beta.kubernetes.io/') && profile === 'unconfined',
       );
-      return needs('allowPrivileged', isUnconfined, true, 'an Unconfined appArmorProfile');
+      return [
+        ...needs('allowPrivileged', isUnconfined, true, 'an Unconfined appArmorProfile'),
+        ...unlisted(policy, 'podRoles', 'role', rolesNamedBy(fields)),
+      ];
+    }
+    case 'type': {
+      const isForbidden = policy.allowExternalServices === false && (value === 'LoadBalancer' || value === 'NodePort');
+      return needs('allowExternalServices', isForbidden, false, `a Service of the type ${String(value)}`);
     }
     case 'procMount':
       return needs('allowPrivileged', value === 'Unmasked', true);

@@ -4,7 +4,7 @@ export * as z from 'zod';
 // Declaring a kind.
 export { type Actions, defineActions, type Desired } from './actions.ts';
 export { defineKind } from './define-kind.ts';
-export type * from './edits.ts';
+export type { Edits } from './edits.ts';
 export { type Health, ready, reconciling, stalled } from './health.ts';
 export {
   type ClusterView,
@@ -70,8 +70,8 @@ export {
   type ResourceRef,
   SCHEDULE_LABEL,
 } from '../api/resource.ts';
-export { allowsNamespace } from './access.ts';
 export { cycleProblems } from './cycles.ts';
+export { allowsNamespace, hostsInAnnotations } from './access.ts';
 export { checkKind, checkManifest } from './manifest.ts';
 export { checkRun, endsByItself, renamed } from './runs.ts';
 
@@ -93,6 +93,7 @@ export {
   type Live,
   type ObjectType,
   objectType,
+  pathOf,
   type Rendered,
   type Wire,
 } from '../kube/types.ts';
