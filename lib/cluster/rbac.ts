@@ -40,11 +40,14 @@ export function stepRules({ rbac }: StepDeclaration): RbacRule[] {
   ];
 }
 
-/** Previews are dry runs of what the steps do, so `run-action` needs their rules too. */
-export const rulesOf = ({ steps, actionRbac = [] }: KindDefinition): RbacRule[] => [
-  ...Object.values(steps).flatMap(stepRules),
-  ...actionRbac,
-];
+const WORKLOADS = new Set(['deployments', 'statefulsets', 'daemonsets', 'jobs', 'cronjobs']);
+
+/** Previews are dry runs of what the steps do, and of a workload's pods, so `run-action` needs those rules too. */
+export function rulesOf({ steps, actionRbac = [] }: KindDefinition): RbacRule[] {
+  const rules = Object.values(steps).flatMap(stepRules);
+  const makesPods = rules.some(({ resources }) => resources.some((name) => WORKLOADS.has(name)));
+  return [...rules, ...(makesPods ? [{ ...core(['pods'], ['create']), optional: true }] : []), ...actionRbac];
+}
 
 export function permissionsOf(rules: readonly RbacRule[]): Permission[] {
   const permissions = new Map<string, Permission>();

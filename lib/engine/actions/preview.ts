@@ -11,6 +11,7 @@ import { hasStatus } from '../../kube/errors.ts';
 import type { KubeObject, Live, ObjectName, ObjectType } from '../../kube/types.ts';
 import { pendingStatus } from '../../store/decode.ts';
 import type { ActionMessage } from './message.ts';
+import { podOf, tryPod } from './pod-admission.ts';
 
 type Here = Surroundings<KindDefinition>;
 
@@ -55,10 +56,15 @@ export async function previewObjects(actions: Actions, here: Here): Promise<Chan
   const entries = (await actions.desiredObjects?.(here)) ?? [];
   const desired = entries.filter((entry) => 'object' in entry);
   for (const { type, object } of desired) here.objects.keep(type, object.metadata);
+  const accounts = new Set(
+    desired.flatMap(({ type, object: { metadata } }) =>
+      type.kind === 'ServiceAccount' ? `${metadata.namespace}/${metadata.name}` : [],
+    ),
+  );
   const applies = await pMap(
     desired,
     async ({ type, object, note }) => {
-      const change = await previewApply(here, type, object);
+      const change = await previewApply(here, type, object, accounts);
       return change && note ? { ...change, note: [note, change.note].filter(Boolean).join('; ') } : change;
     },
     { concurrency: 8 },
@@ -71,10 +77,12 @@ export async function previewObjects(actions: Actions, here: Here): Promise<Chan
   return [...applies.filter((change) => change !== undefined), ...deletes, ...others];
 }
 
+/** `accounts` are the service accounts that the same change applies. */
 async function previewApply(
   { kube, objects }: Here,
   type: ObjectType<unknown>,
   object: KubeObject,
+  accounts: ReadonlySet<string>,
 ): Promise<Change | undefined> {
   const subject = subjectOf(type, object.metadata);
   const live = await kube.get(type, object.metadata);
@@ -82,11 +90,18 @@ async function previewApply(
   if (refusal) return { action: 'conflict', ...subject, note: refusal };
   try {
     const after = await kube.apply(type, objects.owned(object), { dryRun: true });
-    if (!live) return { action: 'create', ...subject };
-    const fields = fieldChanges(comparable(live), comparable(after)).map((field) =>
-      type.kind === 'Secret' ? hide(field) : field,
-    );
-    return fields.length > 0 ? { action: 'change', ...subject, fields } : undefined;
+    const fields = live
+      ? fieldChanges(comparable(live), comparable(after)).map((field) => (type.kind === 'Secret' ? hide(field) : field))
+      : undefined;
+    const isSame = fields?.length === 0;
+    const violation = isSame ? undefined : objects.policyViolation(type, object);
+    if (violation) return { action: 'conflict', ...subject, note: violation };
+    // A Job that exists has had its pods. Any other workload needs new ones sooner or later, changed or not.
+    const pod = live && type.kind === 'Job' ? undefined : podOf(after, accounts);
+    const { isRefusal, note } = (pod && (await tryPod(kube, pod))) ?? {};
+    if (isSame && !isRefusal) return undefined;
+    const action = isRefusal ? 'conflict' : live ? 'change' : 'create';
+    return { action, ...subject, ...(fields && !isSame && { fields }), ...(note && { note }) };
   } catch (error) {
     if (hasStatus(error, 404))
       return { action: 'create', ...subject, note: 'not checked: its namespace or type does not exist yet' };
