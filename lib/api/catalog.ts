@@ -12,6 +12,21 @@ export interface RbacRule {
   optional?: boolean;
 }
 
+export type Edit = 'scale' | 'image' | 'restart';
+
+/** For each edit that a kind supports, the field of the spec that takes the replicas, the image or a new text. */
+export interface Edits extends Partial<Record<Edit, string>> {
+  /** The fields are in the items of a list, which must be among the kind's `mergeKeys`. */
+  parts?: {
+    list: string;
+    key: string;
+    /** What users call an item. */
+    noun: string;
+    /** A `restart` of the whole resource passes over the items in which one of these fields has one of its values. */
+    restartOnlyByName?: Record<string, string[]>;
+  };
+}
+
 export interface KindSummary {
   kind: string;
   aliases: string[];
@@ -25,7 +40,7 @@ export interface KindSummary {
   /** The kind's own commands. */
   requests: string[];
   /** For `scale`, `set image` and `restart`. */
-  edits?: unknown;
+  edits?: Edits;
   rbac: RbacRule[];
 }
 

@@ -23,6 +23,8 @@ export interface Actions<K extends KindDefinition = KindDefinition> {
   desiredObjects?(surroundings: Surroundings<K>): Promise<(Desired | Change)[]>;
   /** The resource's own pods: the only ones that `logs` and `kill-pod` can reach. `wanted` is the name in the command. */
   pods?(surroundings: Surroundings<K>, wanted?: string): Promise<Live<V1Pod>[]>;
+  /** The pod that `logs` reads when `wanted` names none of `pods`, but a part of the resource, such as a service. */
+  podOfPart?(wanted: string, pods: Live<V1Pod>[], surroundings: Surroundings<K>): Live<V1Pod> | undefined;
   /** The container that `logs` reads unless told another: the kind's own, even if a sidecar was injected before it. */
   container?(pod: Live<V1Pod>, surroundings: Surroundings<K>): string | undefined;
   /** The log that was kept of a pod that is gone. */

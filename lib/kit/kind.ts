@@ -149,6 +149,8 @@ export interface KindDefinition<
       kinds: readonly KindDefinition[];
     },
   ): Problem[];
+  /** Why a new resource cannot live beside one of the same name in another namespace. */
+  refuseNamesake?(manifest: Manifest<z.output<Spec>>, namesake: Manifest<z.output<Spec>>): Problem[];
   reach?(manifest: Manifest<z.output<Spec>>, cluster: ClusterView<z.output<Settings>>): Reach;
   /**
    * Declares that `retry` starts a new attempt: it then raises `metadata.retries` and the generation, unless this

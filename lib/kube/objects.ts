@@ -274,7 +274,10 @@ const nameOf = (type: ObjectType<unknown>, { metadata }: KubeObject) => displayN
 
 /** The server rewrites values, so the live object is compared with its own past, never with what we render. */
 function driftHash(sent: KubeObject, live: Live): string {
-  const { metadata, status: _status, ...content } = live as Live & { status?: unknown };
+  const { metadata, status: _status, ...content } = live as Live & { status?: unknown; spec?: { replicas?: number } };
+  // Replicas that we leave out are an autoscaler's, and their changes are no drift.
+  if (content.spec?.replicas !== undefined && (sent as typeof content & KubeObject).spec?.replicas === undefined)
+    content.spec = { ...content.spec, replicas: undefined };
   const ours = (field: 'labels' | 'annotations') =>
     Object.keys(sent.metadata[field] ?? {})
       .toSorted()

@@ -99,8 +99,8 @@ export function addChangeCommands(program: Command): void {
   });
 
   const logs = program
-    .command('logs <kind> [name] [pod]')
-    .description("print the end of the log of one of a resource's pods")
+    .command('logs <kind> [name] [pod|part]')
+    .description("print the end of the log of one of a resource's pods, named or of a part such as a service")
     .option('--pod <pod>', 'needed when there are several')
     .option('-c, --container <name>', "the resource's own by default")
     .option('--tail <lines>', '200 by default', parseCount)
@@ -115,7 +115,7 @@ export function addChangeCommands(program: Command): void {
 
   const killPod = program
     .command('kill-pod <kind> [name] [pod]')
-    .description("delete one of a resource's pods")
+    .description("delete one of a resource's pods, named or of a part such as a service")
     .option('--pod <pod>', 'which')
     .addOption(idOption());
   onRun<{ pod?: string }>(killPod, async (args, flags) => {

@@ -24,7 +24,9 @@ export async function readLogs(
   const kept = pods.length === 0 ? await actions.storedLog?.(here) : undefined;
   if (kept && (command.pod ?? kept.pod) === kept.pod) return kept;
 
-  const pod = choose(pods, command.pod, here.resource);
+  const isPart = !pods.some(({ metadata }) => metadata.name === command.pod);
+  const ofPart = command.pod && isPart ? actions.podOfPart?.(command.pod, pods, here) : undefined;
+  const pod = ofPart ?? choose(pods, command.pod, here.resource);
   const container = command.container ?? actions.container?.(pod, here) ?? pod.spec?.containers[0]?.name;
   const raw = await readPodLog(here.kube, pod.metadata, { ...command, container });
   let log = (await actions.redact?.(raw, here)) ?? raw;

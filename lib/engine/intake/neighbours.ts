@@ -24,6 +24,7 @@ export async function problemsWithNeighbours(
   return [
     ...(command.action === 'apply' && command.schedule && !item ? await runsPiledUp(request, command.schedule) : []),
     ...(await cyclesOf(request)),
+    ...(item ? [] : await namesakesInTheWay(request)),
     // Without rules, every sender may use every namespace that a resource can be in.
     ...(cluster?.spec.access ? await hostsTaken(request, sender, item, cluster.spec) : []),
   ];
@@ -35,6 +36,16 @@ async function cyclesOf({ kind, ref, manifest }: Request): Promise<Problem[]> {
     const item = await table().get<ResourceItem>(itemKeys.resource(keyOf({ ...ref, name })));
     return isLive(item) ? readable(kind, item)[0] : undefined;
   });
+}
+
+async function namesakesInTheWay({ kind, ref, manifest }: Request): Promise<Problem[]> {
+  if (!manifest || !kind.refuseNamesake) return [];
+  const keys = await table().listKeys(ref.cluster, `${ref.cluster}/${ref.kind}/`);
+  const namesakes = keys.filter((key) => key !== keyOf(ref) && refOf(key).name === ref.name);
+  return (await table().getAll<ResourceItem[]>(namesakes.map(itemKeys.resource)))
+    .filter(isLive)
+    .flatMap((item) => (item.deletedAt ? [] : readable(kind, item)))
+    .flatMap((namesake) => kind.refuseNamesake?.(manifest, namesake) ?? []);
 }
 
 async function hostsTaken(

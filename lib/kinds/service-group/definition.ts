@@ -44,6 +44,8 @@ export const serviceGroup = defineKind({
   steps: { 'sync-service-group': { load: () => import('./steps/sync-service-group.ts'), rbac, batchSize: 3 } },
   actionRbac: [{ apiGroups: [''], resources: ['pods/log'], verbs: ['get'] }],
   operators: { ...OPERATOR_TYPES, daemonset: DaemonSets, istio: DestinationRules },
+  mergeKeys: { services: 'name', sidecars: 'name', init: 'name', volumes: 'name' },
+  edits: { parts: { list: 'services', key: 'name', noun: 'service' }, scale: 'scale', image: 'image' },
   validate: validateGroup,
   reach: (manifest) => ({
     namespaces: [
