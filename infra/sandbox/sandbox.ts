@@ -5,8 +5,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { inspect } from 'node:util';
 import { Lullplane } from '../../lib/client/client.ts';
 import { storeKubeconfig } from '../../lib/client/clusters.ts';
+import { tableOf } from '../../lib/client/stack.ts';
+import { publishCatalog } from '../../lib/cluster/catalog.ts';
 import { rbacObjects, rulesOf } from '../../lib/cluster/rbac.ts';
-import { kinds } from '../../lib/kinds/index.ts';
+import { kinds as builtInKinds } from '../../lib/kinds/index.ts';
+import type { KindDefinition } from '../../lib/kit/kind.ts';
 import type { Kube } from '../../lib/kube/kube.ts';
 import { objectType } from '../../lib/kube/types.ts';
 import { ROOT } from '../root.ts';
@@ -38,6 +41,8 @@ export interface SandboxOptions {
   kubeconfig?: string;
   /** A file of schedules, as for the stack's `schedules` parameter. */
   schedules?: string;
+  /** A project's build: the folder that holds its `dist`, and its kinds. The shipped one by default. */
+  build?: { root: string; kinds: readonly KindDefinition[] };
   host?: Host;
 }
 
@@ -100,7 +105,8 @@ async function assemble(
   options: SandboxOptions,
   repeat: (ms: number, work: () => Promise<unknown>) => void,
 ): Promise<Omit<Sandbox, 'stop'>> {
-  const template = JSON.parse(readFileSync(join(ROOT, 'dist/template.json'), 'utf8')) as Template;
+  const { root, kinds } = options.build ?? { root: ROOT, kinds: builtInKinds };
+  const template = JSON.parse(readFileSync(join(root, 'dist/template.json'), 'utf8')) as Template;
   if (options.schedules) Object.assign(template.Resources, scheduleResources(kinds, options.schedules));
   const own = options.kubeconfig === undefined ? undefined : await embedCredentials(options.kubeconfig);
 
@@ -110,7 +116,8 @@ async function assemble(
       .then(async (settings) => ({ aws: settings, ...(await provision(template, STACK, settings)) })),
     own ? undefined : startSimulatedControlPlane(processes, [USER]),
   ]);
-  const client = new Lullplane(outputs, { stack: STACK, cluster: CLUSTER, aws });
+  await publishCatalog(tableOf(outputs, aws), kinds);
+  const client = await Lullplane.connect({ stack: STACK, cluster: CLUSTER, aws });
 
   let simulated: Sandbox['simulated'];
   if (plane) {
@@ -137,7 +144,7 @@ async function assemble(
   const hostOf = (name: string, part: Partial<HostSettings['plan']>) =>
     hostStarter(
       processes,
-      { plan: { ...plan, ...part }, root: ROOT, allowedHosts: own ? [own.host] : [] },
+      { plan: { ...plan, ...part }, root, allowedHosts: own ? [own.host] : [] },
       aws.endpoint,
       name,
       options.host,

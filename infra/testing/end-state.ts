@@ -1,4 +1,5 @@
 import { servedTypes } from '../sandbox/cluster/crds.ts';
+import { refOfResource } from '../../lib/api/resource.ts';
 import * as builtin from '../../lib/kube/builtin.ts';
 import type { Live, ObjectType } from '../../lib/kube/types.ts';
 import type { KindDefinition } from '../../lib/kit/kind.ts';
@@ -67,7 +68,8 @@ export interface EndState {
 }
 
 export async function endState<K extends KindDefinition>(world: World<K>): Promise<EndState> {
-  const resources = await world.client.list({ cluster: '*' });
+  const listed = await world.client.list({ cluster: '*' });
+  const resources = await Promise.all(listed.map(async (each) => (await world.stored(refOfResource(each))) ?? each));
   return {
     cluster: await clusterState(world),
     resources: Object.fromEntries(

@@ -47,6 +47,8 @@ export class Lambdas {
   readonly invocations: { name: string; logs: LogLine[] }[] = [];
   /** What was published on the bus. */
   readonly events: { source: string; 'detail-type': string; detail: unknown }[] = [];
+  /** What was published on the alarm topic. */
+  readonly notices: Record<'subject' | 'message' | 'structure', string | undefined>[] = [];
   /** Secrets Manager, by name. */
   readonly secrets = new Map<string, string>();
   readonly interceptors: Interceptor[] = [];
@@ -275,6 +277,12 @@ export class Lambdas {
           })),
         );
         return json({ FailedEntryCount: 0, Entries: Entries.map(() => ({ EventId: 'published' })) });
+      }
+      case 'sns': {
+        const { Subject, Message, MessageStructure } = Object.fromEntries(new URLSearchParams(call.body));
+        const id = this.notices.push({ subject: Subject, message: Message, structure: MessageStructure });
+        const body = `<PublishResponse><PublishResult><MessageId>${id}</MessageId></PublishResult></PublishResponse>`;
+        return { status: 200, headers: { 'content-type': 'text/xml' }, body };
       }
       case 'secretsmanager': {
         const SecretString = this.secrets.get((JSON.parse(call.body) as { SecretId: string }).SecretId);

@@ -8,7 +8,7 @@ import { addNode } from '../sandbox/cluster/nodes.ts';
 import { SimulatedCluster } from '../sandbox/cluster/simulated-cluster.ts';
 import { NODES, STACK } from '../sandbox/sandbox.ts';
 import { createStandIns, type StandIns } from '../sandbox/stand-ins/index.ts';
-import { conditionOf, keyOf } from '../../lib/api/resource.ts';
+import { conditionOf, keyOf, type Resource } from '../../lib/api/resource.ts';
 import { clusterSecretName } from '../../lib/api/stack.ts';
 import {
   type CommandDraft,
@@ -20,9 +20,13 @@ import {
   type Target,
   type Transition,
 } from '../../lib/client/index.ts';
-import type { KindDefinition } from '../../lib/kit/kind.ts';
+import { summaryOf } from '../../lib/cluster/catalog.ts';
+import { findKind, type KindDefinition } from '../../lib/kit/kind.ts';
 import { Namespaces } from '../../lib/kube/builtin.ts';
 import type { Kube } from '../../lib/kube/kube.ts';
+import { decodeResource } from '../../lib/store/decode.ts';
+import { isLive, itemKeys, type ResourceItem } from '../../lib/store/items.ts';
+import { seedCatalog } from './catalog.ts';
 import { Lambdas } from './lambdas.ts';
 import { type Plane, sharedPlane } from './plane.ts';
 import { Settler } from './settle.ts';
@@ -64,7 +68,7 @@ export class World<K extends KindDefinition = KindDefinition> {
   /** For a test's own AWS clients. */
   readonly aws: ReturnType<typeof emulatorSettings>;
   /** Use it to read; its waiting calls would wait for ever, as nothing runs unless the world is driven. */
-  readonly client: Lullplane;
+  readonly client: Lullplane<K>;
   /** Run before every move of the clock: for invariants, and for events that must happen meanwhile. */
   readonly watchers: (() => unknown)[] = [];
   crds: Crd[] = [];
@@ -86,7 +90,7 @@ export class World<K extends KindDefinition = KindDefinition> {
     if (source) world.lambdas.source = source;
     const standard = world.cluster.standIns.flatMap((standIn) => standIn.crds ?? []);
     await Promise.all([
-      world.lambdas.database.start(),
+      world.lambdas.database.start().then(() => seedCatalog(world.lambdas.database, subject)),
       world.setCrds(crds(standard)),
       ...namespaces.map((name) => world.kube.create(Namespaces, { metadata: { name } })),
       ...nodes.map((name) => addNode(world.kube, name)),
@@ -123,7 +127,7 @@ export class World<K extends KindDefinition = KindDefinition> {
   }
 
   /** Its commands carry `sender` as their SQS sender id. */
-  clientAs(sender: string): Lullplane {
+  clientAs(sender: string): Lullplane<K> {
     const url = (queue: string) => `${this.plane.gateway.awsUrl}/queue/${STACK}-${queue}`;
     const outputs = {
       TableName: STACK,
@@ -133,6 +137,8 @@ export class World<K extends KindDefinition = KindDefinition> {
     };
     return new Lullplane(outputs as StackOutputs, {
       stack: STACK,
+      kinds: this.#subject.options.kinds as K[],
+      catalog: this.#subject.options.kinds.map(summaryOf),
       cluster: CLUSTER,
       aws: emulatorSettings(this.plane.gateway.awsUrl, sender),
     });
@@ -166,6 +172,13 @@ export class World<K extends KindDefinition = KindDefinition> {
 
   get = <Name extends string>(target: Target<Name>) =>
     this.client.get(target) as Promise<Observed<WithCluster<K>, Name> | undefined>;
+
+  /** As its steps see it: with the kind's bookkeeping in its status. */
+  async stored(target: Target): Promise<Resource | undefined> {
+    const ref = this.client.resolve(target);
+    const item = await this.lambdas.database.table.get<ResourceItem>(itemKeys.resource(keyOf(ref)));
+    return isLive(item) ? decodeResource(item, findKind(this.#subject.options.kinds, ref.kind)) : undefined;
+  }
 
   /** The resource's transitions so far, straight from the stream. */
   transitions(target: Target): Transition[] {

@@ -93,6 +93,8 @@ function requestsOf({ service, operation, path, body }: Call): IamRequest[] {
       return input.Entries.map(({ EventBusName }) => on(arn(service, `event-bus/${EventBusName}`)));
     case 'secretsmanager':
       return [on(arn(service, `secret:${input.SecretId ?? input.Name}-AbCdEf`))];
+    case 'sns':
+      return [on(input.TopicArn)];
     case 'sts':
       return [on(input.RoleArn ?? '*')];
     case 's3':

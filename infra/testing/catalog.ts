@@ -1,0 +1,14 @@
+import { publishCatalog } from '../../lib/cluster/catalog.ts';
+import type { ItemKey } from '../../lib/store/items.ts';
+import type { Database } from './database.ts';
+import type { Subject } from './subject.ts';
+
+const published = new WeakMap<Subject, Record<string, unknown>[]>();
+
+/** Into an empty table. Its JSON Schemas are worked out once, and not for every scenario. */
+export async function seedCatalog(database: Database, subject: Subject): Promise<void> {
+  const items = published.get(subject);
+  if (items) return void (await Promise.all(items.map((item) => database.table.put(item as unknown as ItemKey))));
+  await publishCatalog(database.table, subject.options.kinds);
+  published.set(subject, await database.items());
+}
