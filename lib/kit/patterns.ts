@@ -1,5 +1,9 @@
-const escape = (text: string) => text.replaceAll(/[\\^$.|?+()[\]{}]/g, '\\$&');
+import { isMatch } from 'matcher';
 
-/** `*` stands for any text, `/` and `:` included, which path globs would stop at. */
+/** `*` stands for any text, `/` and `:` included. The library's own `!` and `\` are escaped, and so mean themselves. */
 export const matchesAny = (patterns: readonly string[], value: string): boolean =>
-  patterns.some((pattern) => new RegExp(`^${pattern.split('*').map(escape).join('.*')}$`).test(value));
+  isMatch(
+    value,
+    patterns.map((pattern) => pattern.replaceAll(/[!\\]/g, '\\$&')),
+    { caseSensitive: true },
+  );
