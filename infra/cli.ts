@@ -1,15 +1,14 @@
-// The whole command line: the SDK's commands, and those that need the sandbox.
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+// The whole command line: the SDK's commands, and those that need a project or the sandbox.
 import { onRun } from '../lib/cli/options.ts';
 import { createProgram, runProgram } from '../lib/cli/program.ts';
-import { ROOT } from './root.ts';
+import { addProjectCommands } from './project/commands.ts';
+import { findProject, loadKinds, ownPackage } from './project/project.ts';
 import { addSandboxCommands } from './sandbox/commands.ts';
 
-const { version } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8')) as { version: string };
-const program = createProgram(version);
+const program = createProgram(ownPackage.version, () => loadKinds(findProject()));
+addProjectCommands(program);
 addSandboxCommands(program);
-onRun(program.command('demo').description('run every kind in a sandbox, and show what happens'), async () =>
+onRun(program.command('demo').description('run every built-in kind in a sandbox, and show what happens'), async () =>
   (await import('./demo/demo.ts')).runDemo(),
 );
 

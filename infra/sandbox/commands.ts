@@ -10,6 +10,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import { messageOf } from '../../lib/api/values.ts';
 import { onRun } from '../../lib/cli/options.ts';
+import { findProject } from '../project/project.ts';
 import { ROOT } from '../root.ts';
 import { conflictingAwsVariables } from './aws/moto.ts';
 import { listenOnLoopback } from './processes.ts';
@@ -100,7 +101,14 @@ async function serve(flags: SandboxFlags): Promise<void> {
     else console.log(`${howToUse(flags)}\nCtrl-C stops it.`);
     await new Promise(() => {});
   };
-  await withSandbox({ ...flags, directory }, stayUp, 0).catch((error: unknown) => {
+  const start = async () => {
+    const project = findProject();
+    const build = project.config
+      ? await (await import('../project/build.ts')).buildForSandbox(project, join(directory, 'build'))
+      : undefined;
+    await withSandbox({ ...flags, directory, build }, stayUp, 0);
+  };
+  await start().catch((error: unknown) => {
     process.send?.({ error: messageOf(error) });
     throw error;
   });

@@ -1,4 +1,5 @@
 // One deployment: what it names, on top of what the stack already has.
+import { resolve } from 'node:path';
 import { displayName } from '../../lib/api/resource.ts';
 import { plural } from '../../lib/api/values.ts';
 import { KnownKinds } from '../../lib/client/known-kinds.ts';
@@ -31,6 +32,9 @@ export function planDeployment(kinds: readonly KindDefinition[], named: Paramete
   const keys = new Set([...(deployed?.Metadata?.LullplaneFormerKeys ?? []), before.kmsKeyArn ?? []].flat());
   const formerKeys = [...keys].filter((key) => key !== parameters.kmsKeyArn);
   const options = { ...stackOptions(kinds, parameters), formerKeys };
+  // For a project, osls runs in the build's folder.
+  const { LULLPLANE_PROJECT: project } = process.env;
+  if (project && options.schedules) options.schedules = resolve(project, options.schedules);
   const { Resources, Outputs } = serverlessResources(options);
   const keptSchedules = deployed && !options.schedules && !('schedules' in named) ? deployedSchedules(deployed) : {};
   const Metadata = { LullplaneParameters: parameters, LullplaneFormerKeys: formerKeys };
@@ -80,6 +84,6 @@ export async function refuseStrandedKinds({ deployed, options }: Deployment, sta
   if (!left[0]) return;
   const { kind, metadata } = left[0];
   throw new Error(
-    `kinds leaves out ${plural(left.length, 'resource')}, such as ${displayName({ kind, ...metadata })} on ${metadata.cluster}; delete them first, with --orphan to keep their objects`,
+    `this deployment's kinds leave out ${plural(left.length, 'resource')}, such as ${displayName({ kind, ...metadata })} on ${metadata.cluster}; delete them first, with --orphan to keep their objects`,
   );
 }

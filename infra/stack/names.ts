@@ -4,6 +4,7 @@ import type { StackOptions } from './options.ts';
 export interface CfnResource {
   Type: string;
   Properties: Record<string, unknown>;
+  Condition?: string;
   DeletionPolicy?: string;
   UpdateReplacePolicy?: string;
   DependsOn?: string[];
@@ -12,6 +13,8 @@ export type CfnResources = Record<string, CfnResource>;
 
 export interface Template {
   Metadata?: { LullplaneParameters?: Record<string, string>; LullplaneFormerKeys?: string[] };
+  Parameters?: Record<string, object>;
+  Conditions?: Record<string, object>;
   Resources: CfnResources;
   Outputs: Record<string, { Value: unknown }>;
 }

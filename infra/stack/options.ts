@@ -49,6 +49,10 @@ const Schema = z
         'must be the ARN of one FIFO topic, as no other kind can feed a FIFO queue',
       )
       .optional(),
+    permissionsBoundary: z
+      .string()
+      .regex(/^arn:[^:]+:iam::(\d{12}|aws):policy\//, 'must be the ARN of a managed policy')
+      .optional(),
     subnetIds: List.prefault(''),
     securityGroupIds: List.prefault(''),
     schedules: z.string().optional(),

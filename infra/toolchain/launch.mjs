@@ -10,7 +10,7 @@ import { SetupError } from './programs.mjs';
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 
 /** An installed package has its build in `dist`, and no sources. */
-export const IS_CHECKOUT = existsSync(join(ROOT, 'serverless.yml'));
+export const IS_CHECKOUT = existsSync(join(ROOT, 'functions'));
 
 /**
  * Runs a program to its end, and returns its exit status.

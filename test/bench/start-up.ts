@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ROOT } from '../../infra/root.ts';
-import { bundle } from '../../infra/toolchain/build.mjs';
+import { bundleFunction } from '../../infra/toolchain/bundle.mjs';
 import { formatTable } from '../../lib/cli/print.ts';
 import { median } from './rig.ts';
 
@@ -52,8 +52,8 @@ export async function compareStartUp() {
     const folders = [`bundles/${name}`, 'libraries-only', 'libraries-trimmed'].map((folder) =>
       join(ROOT, 'dist', folder),
     );
-    await bundle(entry, folders[1], { trimmed: false });
-    await bundle(entry, folders[2]);
+    await bundleFunction(entry, folders[1], [], { trimmed: false });
+    await bundleFunction(entry, folders[2]);
     const runs = Array.from({ length: RUNS }, () => folders.map((folder) => load(join(folder, 'index.mjs'))));
     const [ours, ...floors] = folders.map((_, arm) => median(runs.map((run) => run[arm].ms)));
     rows.push([

@@ -46,7 +46,7 @@ test.each([
   await table.put(item('prod/Cluster//prod', CLUSTERS_LIST_KEY));
   await table.put(item('prod/Import/shop/orders', 'prod'));
   const { status, stdout, stderr } = await deploy({ kinds: 'ImageListPullJob', schedules: '' });
-  expect([status, stdout + stderr]).toEqual([1, expect.stringContaining('kinds leaves out 1 resource')]);
+  expect([status, stdout + stderr]).toEqual([1, expect.stringContaining('kinds leave out 1 resource')]);
 });
 
 test.skipIf(spawnSync('git', ['cat-file', '-e', RELEASE]).status !== 0)(

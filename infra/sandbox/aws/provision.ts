@@ -51,6 +51,8 @@ export async function provision(
   });
   const { ServerlessDeploymentBucketName: _bucket, ...ownOutputs } = template.Outputs;
   const emulated = {
+    Parameters: template.Parameters,
+    Conditions: template.Conditions,
     Resources: Object.fromEntries(entries.filter(([, { Type }]) => !HOSTED.test(Type) && !UNUSED.test(Type))),
     Outputs: {
       ...Object.fromEntries(Object.entries(ownOutputs).map(([name, { Value }]) => [name, { Value }])),

@@ -1,0 +1,6 @@
+apiVersion: example.com/v1
+kind: PodBudget
+metadata:
+  name: team
+spec:
+  pods: 5
