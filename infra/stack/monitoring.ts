@@ -16,6 +16,8 @@ interface Alarm {
   breaching?: number;
   /** It notifies when its metric stops. A new alarm starts in that state, and so says nothing until it has had data. */
   silenceIsBad?: boolean;
+  /** The sweep counts it every minute. If the sweep stops, the alarm keeps its state. */
+  isStanding?: boolean;
 }
 
 const own = (name: string): Alarm['metric'] => [METRIC_NAMESPACE, name, 'service', STACK];
@@ -43,8 +45,8 @@ export const ALARMS: Alarm[] = [
     periods: 3,
     breaching: 3,
   },
-  { name: 'StalledResources', meaning: 'a resource needs someone to act', metric: own('StalledResources'), periods: 3 },
-  { name: 'FailedResources', meaning: 'a resource has ended in phase Failed', metric: own('FailedResources') },
+  { name: 'StalledResources', meaning: 'a resource needs someone to act', metric: own('StalledResources'), isStanding: true },
+  { name: 'FailedResources', meaning: 'a resource is in phase Failed', metric: own('FailedResources'), isStanding: true },
   { name: 'RejectedCommands', meaning: 'a command was rejected', metric: own('RejectedCommands') },
   {
     name: 'UnreachableClusters',
@@ -79,6 +81,7 @@ function alarmResources({ alarmEmail, kmsKeyArn }: StackOptions): CfnResources {
       periods = 1,
       breaching = 1,
       silenceIsBad,
+      isStanding,
     }): [string, CfnResource] => [
       `${id}Alarm`,
       {
@@ -94,7 +97,7 @@ function alarmResources({ alarmEmail, kmsKeyArn }: StackOptions): CfnResources {
           DatapointsToAlarm: breaching,
           Threshold: above,
           ComparisonOperator: 'GreaterThanThreshold',
-          TreatMissingData: silenceIsBad ? 'missing' : 'notBreaching',
+          TreatMissingData: silenceIsBad ? 'missing' : isStanding ? 'ignore' : 'notBreaching',
           ...(silenceIsBad && { InsufficientDataActions: [{ Ref: 'AlarmTopic' }] }),
           AlarmActions: [{ Ref: 'AlarmTopic' }],
           OKActions: [{ Ref: 'AlarmTopic' }],

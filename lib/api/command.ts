@@ -43,6 +43,9 @@ const ScheduledRun = z.strictObject({
 });
 export type ScheduledRun = z.infer<typeof ScheduledRun>;
 
+/** An item of the table, as an export has it. */
+export const StoredItem = z.object({ pk: z.string().min(1).max(1000), sk: z.string().min(1).max(1000) }).catchall(z.union([z.string(), z.number(), z.boolean()]));
+
 const action = <A extends string, S extends z.ZodRawShape>(name: A, shape: S) =>
   z.strictObject({ action: z.literal(name), ...shape });
 
@@ -86,6 +89,12 @@ export const Command = z.discriminatedUnion('action', [
   }),
   action('kill-pod', { ...target, pod: DnsSubdomain }),
   action('diagnose', target),
+  action('restore', {
+    ...target,
+    uid: z.string(),
+    stage: z.enum(['check', 'store', 'start']),
+    items: z.array(StoredItem).optional().describe('From an export.'),
+  }),
 ]);
 export type Command = z.output<typeof Command>;
 export type CommandInput = z.input<typeof Command>;

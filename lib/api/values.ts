@@ -19,6 +19,22 @@ export function chunks<T>(items: readonly T[], size: number): T[][] {
   return Array.from({ length: Math.ceil(items.length / size) }, (_, i) => items.slice(i * size, (i + 1) * size));
 }
 
+/** Each chunk takes at most so many bytes as JSON, unless it has only one item. */
+export function chunksUpTo<T>(items: readonly T[], bytes: number): T[][] {
+  const all: T[][] = [];
+  let room = 0;
+  for (const item of items) {
+    const size = jsonBytes(item) + 1;
+    if (size > room) {
+      all.push([]);
+      room = bytes;
+    }
+    all.at(-1)?.push(item);
+    room -= size;
+  }
+  return all;
+}
+
 /** `Map.groupBy`, for code that the SDK or osls loads on Node.js 20. */
 export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
   const groups = new Map<Key, Item[]>();

@@ -70,7 +70,7 @@ export const idAmong = ({ id }: Flags, index: number, all: unknown[]): string | 
 
 const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 
-function parseDuration(text: string): number {
+export function parseDuration(text: string): number {
   if (text === '0') return 0;
   if (!/^(\d+(\.\d+)?(ms|s|m|h))+$/.test(text))
     throw new InvalidArgumentError('Give a duration with its unit, such as 90s, 5m or 1h30m.');

@@ -1,3 +1,5 @@
+import { addEventCommands } from './commands/events.ts';
+import { addMoveCommands } from './commands/move.ts';
 import { Command, CommanderError } from 'commander';
 import { messageOf } from '../api/values.ts';
 import { UnknownKind } from '../client/errors.ts';
@@ -31,7 +33,9 @@ export function createProgram(version: string, loadKinds?: LoadKinds): Command {
     addChangeCommands,
     addEditCommands,
     addRunCommand,
+    addEventCommands,
     addKindCommands,
+    addMoveCommands,
     addClusterCommands,
     addOperationCommands,
   ])

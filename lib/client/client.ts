@@ -1,3 +1,5 @@
+import { Feed } from '../store/feed.ts';
+import { type EventBatch, eventBatches, type EventOptions } from './feed.ts';
 import { randomUUID } from 'node:crypto';
 import { DiagnoseAnswer, type Finding, KillPodAnswer, LogsAnswer, PreviewAnswer } from '../api/answers.ts';
 import type { KindSchemas, KindSummary } from '../api/catalog.ts';
@@ -42,6 +44,9 @@ export interface ListOptions<Name extends string> {
   selector?: LabelSelector;
 }
 
+/** A resource that the listing index does not show yet is in the feed of this last while. */
+const INDEX_LAG_MS = 60_000;
+
 /**
  * @example
  * const lullplane = await Lullplane.connect({ stack: 'lullplane-prod', cluster: 'eu-1' });
@@ -56,6 +61,7 @@ export class Lullplane<Own extends KindDefinition = never> {
   readonly kinds: KnownKinds;
   readonly #sender: Sender;
   readonly #reader: Reader;
+  readonly #feed: Feed;
 
   static async connect<Own extends KindDefinition = never>({
     stack = process.env.LULLPLANE_STACK,
@@ -82,7 +88,9 @@ export class Lullplane<Own extends KindDefinition = never> {
     this.aws = aws;
     this.kinds = new KnownKinds(kinds, catalog);
     this.#sender = new Sender(outputs, this.kinds, aws);
-    this.#reader = new Reader(tableOf(outputs, aws), this.kinds);
+    const table = tableOf(outputs, aws);
+    this.#reader = new Reader(table, this.kinds);
+    this.#feed = new Feed(table);
   }
 
   /** Queues commands, in batches, without waiting for their outcomes. */
@@ -218,6 +226,18 @@ export class Lullplane<Own extends KindDefinition = never> {
     const scope = cluster ?? (isCluster({ kind }) ? '*' : this.cluster);
     const found = await this.#reader.list({ cluster: scope === '*' ? undefined : scope, kind, namespace });
     return found.filter(({ metadata }) => matchesSelector(selector, metadata.labels)) as ResourceOfKind<Name, Own>[];
+  }
+
+  /** Resources as they are, on every cluster unless one is named, and the cursor from which `events` misses no change. */
+  async snapshot<Name extends string = string>(options: ListOptions<Name> = {}): Promise<{ resources: ResourceOfKind<Name, Own>[]; cursor: string }> {
+    const cursor = String(await this.#feed.lastBefore(Date.now() - INDEX_LAG_MS));
+    return { cursor, resources: await this.list({ ...options, cluster: options.cluster ?? '*' }) };
+  }
+
+  /** The transitions of all resources, on every cluster unless one is named. Throws `CursorRefused` rather than skip any. */
+  events(options: EventOptions = {}): AsyncGenerator<EventBatch> {
+    const cluster = options.cluster === '*' ? undefined : options.cluster;
+    return eventBatches(this.#feed, { ...options, cluster, kind: options.kind && this.kinds.named(options.kind).kind });
   }
 
   /** Transitions, oldest first. They outlive the resource, and follow its status by a moment. */

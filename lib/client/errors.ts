@@ -42,3 +42,8 @@ export class WaitFailed extends LullplaneError {
 export class UnknownKind extends LullplaneError {
   override name = 'UnknownKind';
 }
+
+/** The feed cannot go on from there without a gap. */
+export class CursorRefused extends LullplaneError {
+  override name = 'CursorRefused';
+}

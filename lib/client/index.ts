@@ -21,8 +21,11 @@ export {
   type RedriveOptions,
 } from './dead-letters.ts';
 export { FileError, readDocuments, type SourceDocument } from './documents.ts';
-export { CommandRejected, LullplaneError, SendFailed, UnknownKind, WaitFailed } from './errors.ts';
+export { CommandRejected, CursorRefused, LullplaneError, SendFailed, UnknownKind, WaitFailed } from './errors.ts';
 export { type BusEvent, parseBusEvent, parseStreamRecord } from './events.ts';
+export { type ClusterExport, exportCluster } from './export.ts';
+export type { EventBatch, EventFilter, EventOptions } from './feed.ts';
+export { restoreCluster } from './restore.ts';
 export type { Sent } from './sender.ts';
 export type { AwsSettings } from './stack.ts';
 export { tenantPolicy } from './tenant-policy.ts';

@@ -95,7 +95,7 @@ export class Sender {
     return {
       index,
       id: command.id,
-      queueUrl: adminOnly ? this.#outputs.AdminQueueUrl : this.#outputs.CommandQueueUrl,
+      queueUrl: adminOnly || command.action === 'restore' ? this.#outputs.AdminQueueUrl : this.#outputs.CommandQueueUrl,
       group: key.length <= MAX_GROUP_LENGTH && /^[!-~]+$/.test(key) ? key : hashOf(key, 64),
       body: messageBody(command),
     };

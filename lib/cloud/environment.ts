@@ -17,6 +17,10 @@ export const environment = {
   get eventBusName(): string {
     return required('LULLPLANE_EVENT_BUS');
   },
+  /** Absent on a stack without alarms. */
+  get alarmTopicArn(): string | undefined {
+    return process.env.LULLPLANE_ALARM_TOPIC;
+  },
   /** The one role that clusters and other accounts trust. */
   get accessRoleArn(): string {
     return required('LULLPLANE_ACCESS_ROLE');

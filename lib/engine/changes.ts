@@ -12,7 +12,7 @@ const REASONS: Record<string, string> = {
   retry: 'RetryAsked',
   pause: 'Paused',
   resume: 'Resumed',
-  request: 'Requested',
+  request: 'Requested', restore: 'Restored',
 };
 
 /** Before a command replaces the item's last one. */

@@ -1,3 +1,6 @@
+import { Feed } from '../store/feed.ts';
+import { noticeMessage } from './notices.ts';
+import { PublishCommand, SNSClient } from '@aws-sdk/client-sns';
 import { EventBridgeClient, PutEventsCommand, type PutEventsRequestEntry } from '@aws-sdk/client-eventbridge';
 import type { DynamoDBBatchResponse, DynamoDBRecord } from 'aws-lambda';
 import pRetry from 'p-retry';
@@ -18,8 +21,9 @@ const EVENTS_PER_CALL = 10;
 const RECORDS_PER_UNIT = 25;
 
 let eventBridge: EventBridgeClient | undefined;
+let sns: SNSClient | undefined;
 
-/** Copies transitions to history, and publishes them and outcomes on the bus: in order, and at least once. */
+/** Copies transitions to history and the feed, and publishes them and outcomes on the bus: in order, and at least once. */
 export async function publish(records: DynamoDBRecord[]): Promise<DynamoDBBatchResponse> {
   for (const unit of chunks(records, RECORDS_PER_UNIT)) {
     try {
@@ -55,7 +59,8 @@ async function contentOf({ dynamodb }: DynamoDBRecord): Promise<Content> {
 
 async function publishUnit(contents: Content[]): Promise<void> {
   const history = new Map<string, ValueItem>();
-  for (const transition of contents.flatMap(({ transitions }) => transitions)) {
+  const all = contents.flatMap(({ transitions }) => transitions);
+  for (const transition of all) {
     const key = itemKeys.history(keyOf(transition.resource), transition.uid, transition.sequence);
     history.set(key.sk, {
       ...key,
@@ -65,6 +70,7 @@ async function publishUnit(contents: Content[]): Promise<void> {
     });
   }
   await table().writeAll([...history.values()]);
+  await new Feed(table()).append(all);
 
   const entry = (DetailType: string, detail: unknown) => ({
     EventBusName: environment.eventBusName,
@@ -77,6 +83,17 @@ async function publishUnit(contents: Content[]): Promise<void> {
     ...outcomes.map((outcome) => entry('Outcome', outcome)),
   ]);
   for (const batch of chunks(entries, EVENTS_PER_CALL)) await putEvents(batch);
+  await notify(all);
+}
+
+/** A topic that refuses must not hold up history. The alarms still tell that something is wrong. */
+async function notify(transitions: Transition[]): Promise<void> {
+  const TopicArn = environment.alarmTopicArn;
+  const notice = TopicArn && noticeMessage(environment.stack, transitions);
+  if (!notice) return;
+  await (sns ??= new SNSClient(awsDefaults))
+    .send(new PublishCommand({ TopicArn, Subject: notice.subject, Message: JSON.stringify(notice.bodies), MessageStructure: 'json' }))
+    .catch((error: unknown) => logger.error('cannot send a notice to the alarm topic', { subject: notice.subject, error }));
 }
 
 /** PutEvents succeeds even when entries fail. */

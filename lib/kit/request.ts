@@ -25,6 +25,7 @@ export function checkRequest(
   if (found.problems) return found;
   const kind = found.value;
   if (kind.adminOnly && !fromAdminQueue) return refuse('kind', `${kind.kind} commands must go to the admin queue`);
+  if (command.action === 'restore' && !fromAdminQueue) return refuse('action', 'restore must go to the admin queue');
   if (command.action === 'diagnose' && !kind.registry) return refuse('kind', 'only a Cluster can be diagnosed');
 
   if ((command.action === 'pause' || command.action === 'resume') && kind.registry)

@@ -43,6 +43,7 @@ export const itemKeys = {
   /** Holds the id of a command whose outcome `run-action` has yet to store. */
   claim: (id: string): ItemKey => ({ pk: `#command/${id}`, sk: 'claim' }),
   pin: (id: string): ItemKey => ({ pk: `#command/${id}`, sk: 'pin' }),
+  locksOf: (cluster: string): string => `#lock/${cluster}/`,
   lock: (cluster: string, kind: string, name: string): ItemKey => ({
     pk: `#lock/${cluster}/${kind}/${name}`,
     sk: 'lock',

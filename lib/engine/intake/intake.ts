@@ -26,6 +26,7 @@ import { type ClusterResource, decodeCluster } from '../stored-cluster.ts';
 import { logger } from '../telemetry.ts';
 import { decide, type Decision } from './decide.ts';
 import { problemsWithNeighbours } from './neighbours.ts';
+import { restore } from './restore.ts';
 
 export interface Delivery {
   body: string;
@@ -120,9 +121,12 @@ async function carryOut(request: Request, receipt: Receipt, delivery: Delivery):
   if (unfinished?.id === receipt.id) return done(answerRepeat(unfinished, receipt, delivery));
 
   const item = isLive(stored) ? stored : undefined;
-  const decision = await decideFully(request, receipt, delivery, stored, clusterItem);
+  const { command } = request;
+  const decision = await (command.action === 'restore'
+    ? restore(request, command, stored, clusterItem)
+    : decideFully(request, receipt, delivery, stored, clusterItem));
   if (decision.do === 'reject') return done(storeOutcome(rejected(receipt, decision.problems)));
-  if (decision.do === 'ask' || ('preview' in request.command && request.command.preview)) {
+  if (decision.do === 'ask' || ('preview' in command && command.preview)) {
     await claimId(receipt);
     const manifest = decision.do === 'write' ? decision.manifest : undefined;
     return done(
@@ -145,7 +149,8 @@ async function carryOut(request: Request, receipt: Receipt, delivery: Delivery):
   const after = decision.do === 'write' ? await writeSpec(key, stored, decision.changes, outcome) : item;
   if (decision.do === 'write' && !after) return false;
   if (decision.do === 'nothing') await rememberUnchanged(key, outcome);
-  else if (after) await wake(key, dueStepOf(kind, after));
+  else if (after && !(command.action === 'restore' && command.stage === 'store'))
+    await wake(key, dueStepOf(kind, after));
   if (await storeOutcome(outcome)) return true;
   // Another message group used this id at the same moment. This command has taken effect too, and must say so.
   const winner = await table().get<ValueItem>(itemKeys.outcome(receipt.id));

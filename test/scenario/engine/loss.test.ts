@@ -160,7 +160,7 @@ scenario('history and the bus catch up, without a gap, after the stream consumer
 for (const [attribute, garbage] of [
   ['status', '{"phase'],
   ['manifest', '{"metadata":{},"spec":{"images":7}}'],
-  ['format', 2],
+  ['format', 3],
 ] as const) {
   scenario(
     `an item with an unreadable ${attribute} stalls only its own resource, visibly, and is not overwritten`,
