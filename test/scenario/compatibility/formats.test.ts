@@ -68,7 +68,8 @@ for (let format = 1; format <= FORMAT; format += 1) {
         if (format === 1 && metadata.labels['servicegroup-id']) delete spec.tolerations;
       expect(await templates(world), 'no other workload restarts').toEqual(expect.arrayContaining(before));
 
-      await world.drain();
+      // A resource moves to today's format with its next step.
+      await world.advance(300);
       for (const item of (await database.items()).filter(({ sk, status }) => sk === 'resource' && status)) {
         const { bookkeeping } = world.client.kinds.named(item.pk.split('/')[1]);
         expect(
