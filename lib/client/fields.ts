@@ -21,9 +21,7 @@ export function fieldsOf(schema: unknown, depth: number, code = (text: string) =
   return Object.entries(properties).flatMap(([name, value]) => {
     const field = asSchema(value);
     const isList = field.type === 'array';
-    // Kubernetes' own manual explains these.
-    const innerDepth = field.description?.startsWith('As in Kubernetes.') ? 0 : depth - 1;
-    const inner = fieldsOf(isList ? field.items : field, innerDepth, code, `${prefix}${name}${isList ? '[]' : ''}.`);
+    const inner = fieldsOf(isList ? field.items : field, depth - 1, code, `${prefix}${name}${isList ? '[]' : ''}.`);
     const given = JSON.stringify(field.default);
     const hasDefault = field.default !== undefined && inner.length === 0 && !['{}', '[]'].includes(given);
     const fallback = hasDefault ? code(given) : required.includes(name) ? 'required' : '';
