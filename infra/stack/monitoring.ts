@@ -45,8 +45,18 @@ export const ALARMS: Alarm[] = [
     periods: 3,
     breaching: 3,
   },
-  { name: 'StalledResources', meaning: 'a resource needs someone to act', metric: own('StalledResources'), isStanding: true },
-  { name: 'FailedResources', meaning: 'a resource is in phase Failed', metric: own('FailedResources'), isStanding: true },
+  {
+    name: 'StalledResources',
+    meaning: 'a resource needs someone to act',
+    metric: own('StalledResources'),
+    isStanding: true,
+  },
+  {
+    name: 'FailedResources',
+    meaning: 'a resource is in phase Failed',
+    metric: own('FailedResources'),
+    isStanding: true,
+  },
   { name: 'RejectedCommands', meaning: 'a command was rejected', metric: own('RejectedCommands') },
   {
     name: 'UnreachableClusters',

@@ -44,7 +44,9 @@ const ScheduledRun = z.strictObject({
 export type ScheduledRun = z.infer<typeof ScheduledRun>;
 
 /** An item of the table, as an export has it. */
-export const StoredItem = z.object({ pk: z.string().min(1).max(1000), sk: z.string().min(1).max(1000) }).catchall(z.union([z.string(), z.number(), z.boolean()]));
+export const StoredItem = z
+  .object({ pk: z.string().min(1).max(1000), sk: z.string().min(1).max(1000) })
+  .catchall(z.union([z.string(), z.number(), z.boolean()]));
 
 const action = <A extends string, S extends z.ZodRawShape>(name: A, shape: S) =>
   z.strictObject({ action: z.literal(name), ...shape });

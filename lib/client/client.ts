@@ -229,7 +229,9 @@ export class Lullplane<Own extends KindDefinition = never> {
   }
 
   /** Resources as they are, on every cluster unless one is named, and the cursor from which `events` misses no change. */
-  async snapshot<Name extends string = string>(options: ListOptions<Name> = {}): Promise<{ resources: ResourceOfKind<Name, Own>[]; cursor: string }> {
+  async snapshot<Name extends string = string>(
+    options: ListOptions<Name> = {},
+  ): Promise<{ resources: ResourceOfKind<Name, Own>[]; cursor: string }> {
     const cursor = String(await this.#feed.lastBefore(Date.now() - INDEX_LAG_MS));
     return { cursor, resources: await this.list({ ...options, cluster: options.cluster ?? '*' }) };
   }

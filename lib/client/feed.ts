@@ -42,12 +42,16 @@ export async function* eventBatches(feed: Feed, options: EventOptions): AsyncGen
   if (Number.isNaN(since?.getTime() ?? 0)) throw new CursorRefused('since is no valid date');
   let at = cursor === undefined ? await feed.lastBefore(since?.getTime() ?? 0) : Number(cursor);
   const tooOld = () =>
-    new CursorRefused(`cursor ${at} is too old: the feed keeps ${retentionDays.history} days, and what followed it is gone; start again from a snapshot`);
+    new CursorRefused(
+      `cursor ${at} is too old: the feed keeps ${retentionDays.history} days, and what followed it is gone; start again from a snapshot`,
+    );
 
   // Before the pages, as it is written after them.
   const head = await feed.head();
   if (at > head && (await feed.pagesFrom(at).next()).value?.number !== at)
-    throw new CursorRefused(`cursor ${at} is past the end of the feed, which is ${head}; it is from another stack or table`);
+    throw new CursorRefused(
+      `cursor ${at} is past the end of the feed, which is ${head}; it is from another stack or table`,
+    );
 
   const isNew = repeatFilter();
   let hasYielded = false;
@@ -68,7 +72,9 @@ export async function* eventBatches(feed: Feed, options: EventOptions): AsyncGen
 function matches(options: EventOptions, { resource, labels, command, time }: Transition): boolean {
   const { selector = {}, sender = command.sender, since } = options;
   return (
-    (['cluster', 'kind', 'namespace'] as const).every((field) => (options[field] ?? resource[field]) === resource[field]) &&
+    (['cluster', 'kind', 'namespace'] as const).every(
+      (field) => (options[field] ?? resource[field]) === resource[field],
+    ) &&
     matchesSelector(selector, labels) &&
     [command.sender, principalOf(command.sender)].includes(sender) &&
     Date.parse(time) >= (since?.getTime() ?? 0)

@@ -12,7 +12,8 @@ const REASONS: Record<string, string> = {
   retry: 'RetryAsked',
   pause: 'Paused',
   resume: 'Resumed',
-  request: 'Requested', restore: 'Restored',
+  request: 'Requested',
+  restore: 'Restored',
 };
 
 /** Before a command replaces the item's last one. */

@@ -92,8 +92,17 @@ async function notify(transitions: Transition[]): Promise<void> {
   const notice = TopicArn && noticeMessage(environment.stack, transitions);
   if (!notice) return;
   await (sns ??= new SNSClient(awsDefaults))
-    .send(new PublishCommand({ TopicArn, Subject: notice.subject, Message: JSON.stringify(notice.bodies), MessageStructure: 'json' }))
-    .catch((error: unknown) => logger.error('cannot send a notice to the alarm topic', { subject: notice.subject, error }));
+    .send(
+      new PublishCommand({
+        TopicArn,
+        Subject: notice.subject,
+        Message: JSON.stringify(notice.bodies),
+        MessageStructure: 'json',
+      }),
+    )
+    .catch((error: unknown) =>
+      logger.error('cannot send a notice to the alarm topic', { subject: notice.subject, error }),
+    );
 }
 
 /** PutEvents succeeds even when entries fail. */

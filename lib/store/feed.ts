@@ -45,7 +45,13 @@ export class Feed {
       let item: PageItem;
       do {
         number = Math.max(number, await this.head()) + 1;
-        item = { ...keyOfPage(number), format: FORMAT, value, time: timestamp(Date.now()), ttl: expiryAfter(retentionDays.history) };
+        item = {
+          ...keyOfPage(number),
+          format: FORMAT,
+          value,
+          time: timestamp(Date.now()),
+          ttl: expiryAfter(retentionDays.history),
+        };
       } while (!(await this.#table.put(item, { when: 'attribute_not_exists(#pk)' })));
       const when = 'attribute_not_exists(#page) OR #page < :number';
       await this.#table.update<HeadItem>(HEAD, { set: { page: number }, when, values: { number }, quiet: true });

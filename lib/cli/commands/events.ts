@@ -20,7 +20,11 @@ export function addEventCommands(program: Command): void {
   const events = program
     .command('events')
     .description('show the transitions of all resources, deleted ones included; --cluster and -n narrow them')
-    .option('--since <time>', 'a duration such as 72h, or a time such as 2027-01-31T06:00:00Z; 1h by default', parseSince)
+    .option(
+      '--since <time>',
+      'a duration such as 72h, or a time such as 2027-01-31T06:00:00Z; 1h by default',
+      parseSince,
+    )
     .addOption(new Option('--cursor <cursor>', 'go on exactly where an earlier run ended').conflicts('since'))
     .option('-f, --follow', 'keep printing; -o json then prints one object on each line')
     .option('--kind <kind>', 'only this kind')
@@ -46,7 +50,16 @@ export function addEventCommands(program: Command): void {
 
 function rowOf(transition: Transition): string[] {
   const { time, resource, reason, command, message } = transition;
-  return [time.replace(/\.\d+Z$/, 'Z'), resource.cluster, resource.namespace ?? '', shortName(resource), changeOf(transition), reason, command.sender, message];
+  return [
+    time.replace(/\.\d+Z$/, 'Z'),
+    resource.cluster,
+    resource.namespace ?? '',
+    shortName(resource),
+    changeOf(transition),
+    reason,
+    command.sender,
+    message,
+  ];
 }
 
 function parseSince(text: string): Date {

@@ -22,7 +22,9 @@ export function addMoveCommands(program: Command): void {
     if (flags.pause) await client.patch({ kind: CLUSTER_KIND, name }, { spec: { paused: true } });
     const exported = await exportCluster(client, name);
     console.log(JSON.stringify(exported));
-    console.error(`exported ${plural(exported.items.filter(({ sk }) => sk === 'resource').length, 'resource')}; keep Cluster ${name} paused on ${client.stack}`);
+    console.error(
+      `exported ${plural(exported.items.filter(({ sk }) => sk === 'resource').length, 'resource')}; keep Cluster ${name} paused on ${client.stack}`,
+    );
   });
 
   const restoring = program
