@@ -117,7 +117,12 @@ export function functionPlans(options: StackOptions): FunctionPlan[] {
       queues: [ACTION_FUNCTION],
       batchSize: 1,
       rbac: kinds.flatMap(rulesOf),
-      iam: [onTable('GetItem', 'BatchGetItem', 'Query', 'PutItem'), query('list'), ...signIn],
+      iam: [
+        onTable('GetItem', 'BatchGetItem', 'Query', 'PutItem'),
+        query('list'),
+        ...signIn,
+        ...kinds.flatMap(({ actionIam = [] }) => actionIam),
+      ],
     },
     ...steps,
   ];

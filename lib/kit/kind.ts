@@ -118,6 +118,8 @@ export interface KindDefinition<
   calledPods?: { labelSelector: string; port?: string };
   /** What the kind's previews, `logs` and `kill-pod` need besides its steps' rules. */
   actionRbac?: RbacRule[];
+  /** What they need of AWS. */
+  actionIam?: IamNeed[];
   /** How often a settled resource is looked at; 300 by default. */
   resyncSeconds?: number;
   /** Phases in which a stalled resource has ended, and so no longer holds back its schedule. */
