@@ -10,6 +10,9 @@ export const machineLink = defineKind({
   checksAccess: false,
   spec: Spec,
   status: Status,
+  bookkeeping: ['told'],
+  actions: () => import('./steps/actions.ts'),
+  actionIam: [{ actions: ['ec2:DescribeInstances'] }],
   steps: {
     'link-machines': {
       load: () => import('./steps/link-machines.ts'),

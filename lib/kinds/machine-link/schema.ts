@@ -50,5 +50,7 @@ export const Status = z.object({
   }),
   findings: z.array(Finding).describe('The first 100, by type and instance id.'),
   skipped: z.array(Skip).describe('The first 100 instances that Link leaves alone, and why.'),
+  /** Hashes of the findings that have had their transition. */
+  told: z.array(z.string()),
 });
 export type Status = z.infer<typeof Status>;

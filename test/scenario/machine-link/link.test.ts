@@ -164,3 +164,25 @@ scenario(
     expect([failed.status.counts, failed.status.findings]).toEqual([status.counts, status.findings]);
   },
 );
+
+scenario('each new finding is told once, and a preview of Link lists its instances', withMachines, async (world) => {
+  const fleet = await unlinkedFleet(world);
+  const link = await world.apply(machineLink({ mode: 'Report' }));
+  const told = () =>
+    world.transitions(link).flatMap(({ type, reason, message }) => (type === 'Action' ? `${reason} ${message}` : []));
+  const { status } = await world.untilReady(link);
+  expect([told().length, status.findings.length, 'told' in status]).toEqual([5, 5, false]);
+
+  const stranger = await launchWithNode(world, 'stranger', {});
+  await world.advance(700);
+  expect(told().slice(5)).toEqual(
+    ['InstanceWithoutClaim', 'NodeWithoutClaim', 'TagsMissing'].map((type) => `${type} ${stranger.id} of pool default`),
+  );
+
+  const { answer } = await world.command({ action: 'apply', manifest: machineLink(), preview: true });
+  expect(Object.fromEntries(answer.objects.map(({ name, note }) => [name, note]))).toEqual({
+    ...Object.fromEntries(fleet.map(({ id }) => [id, 'would be linked'])),
+    [stranger.id]: 'would not be linked: TagsMissing',
+  });
+  expect(outsideWrites(world)).toEqual([]);
+});

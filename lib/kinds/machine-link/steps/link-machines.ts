@@ -1,4 +1,4 @@
-import { CreateTagsCommand, EC2Client } from '@aws-sdk/client-ec2';
+import { CreateTagsCommand } from '@aws-sdk/client-ec2';
 import pMap from 'p-map';
 import {
   ClusterPaused,
@@ -9,43 +9,39 @@ import {
   ready,
   reconciling,
   type Report,
-  Stall,
   stalled,
   type StepContext,
 } from '../../../kit/index.ts';
 import { machineLink } from '../definition.ts';
 import { findDrift } from '../findings.ts';
-import { LINKED, matchUp } from '../inventory.ts';
-import { IGNORED_AFTER_SECONDS, ignoredMachine, type LinkStep, planLinks } from '../link-plan.ts';
-import { detectKarpenter, type Ec2, listedByKarpenter, Machines, takeInventory } from './observe.ts';
+import { LINKED } from '../inventory.ts';
+import { IGNORED_AFTER_SECONDS, type LinkStep } from '../link-plan.ts';
+import { findingText, newsOf } from '../news.ts';
+import { type Ec2, Machines } from './observe.ts';
+import { scan } from './scan.ts';
 
 type Context = StepContext<typeof machineLink>;
 
 const SHOWN = 100;
 /** Tagging shares its rate limit with Karpenter's launches. */
 const WRITERS = 5;
-const POLL_SECONDS = { afterWrite: 2, waiting: 15 };
+const POLL_SECONDS = { afterWrite: 2, waiting: 15, untold: 30 };
 /** Longer than the wait for a Machine, which ends with a reason of its own. */
 const PATIENCE_SECONDS = IGNORED_AFTER_SECONDS + 300;
 const STOP_WRITING_MS = 20_000;
 
 export const linkMachines = defineStep(machineLink, 'link-machines', async (context) => {
-  const { resource, kube, cloud, now } = context;
+  const { resource, now } = context;
   const { spec } = resource;
   // Machines and tags stay: removing either would get instances terminated.
   if (resource.metadata.deletionTimestamp) return { forget: true };
 
-  const installed = await detectKarpenter(kube);
-  if (!installed) throw new Stall('KarpenterNotInstalled', 'the cluster serves neither Machines nor NodeClaims');
-  const ec2 = cloud.clusterAccount(EC2Client, spec.region);
-  const isLinking = spec.mode === 'Link' && installed.hasMachines;
-  const listed = isLinking ? await listedByKarpenter(ec2, spec.clusterName) : undefined;
-  const inventory = await takeInventory(kube, ec2, installed, spec.clusterName);
-  const matches = matchUp(inventory);
+  const { installed, ec2, inventory, matches, ignored, planned } = await scan(context);
   const findings = findDrift(inventory, matches, spec, now);
-  const ignored = listed && ignoredMachine(inventory, now);
-  const planned = listed ? planLinks(inventory, matches, listed, spec, now) : [];
   const { steps, errors } = await takeSteps(context, ec2, ignored ? planned.map(withoutNewMachine) : planned);
+
+  const { news, told, hasMore } = newsOf(findings, resource.status);
+  for (const finding of news) context.record(finding.type, findingText(finding));
 
   const midway = steps.filter((step) => step.do !== 'skip');
   const counts = {
@@ -65,6 +61,7 @@ export const linkMachines = defineStep(machineLink, 'link-machines', async (cont
     status: {
       karpenterApi: `karpenter.sh/${installed.version}`,
       counts,
+      told,
       findings: findings.slice(0, SHOWN),
       skipped: steps
         .flatMap((step) => (step.do === 'skip' ? [{ instanceId: step.instanceId, reason: step.reason }] : []))
@@ -93,7 +90,7 @@ export const linkMachines = defineStep(machineLink, 'link-machines', async (cont
     const message = `Karpenter has not taken up Machine ${ignored.name} in ${IGNORED_AFTER_SECONDS / 60} minutes; check that v0.28 to v0.32 is running`;
     return { ...report, health: stalled('MachineIgnored', message), next: spec.intervalSeconds };
   }
-  if (midway.length === 0) return { ...report, next: spec.intervalSeconds };
+  if (midway.length === 0) return { ...report, next: hasMore ? POLL_SECONDS.untold : spec.intervalSeconds };
   return {
     ...report,
     next: midway.some((step) => step.do !== 'wait') ? POLL_SECONDS.afterWrite : POLL_SECONDS.waiting,
