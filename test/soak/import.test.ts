@@ -6,6 +6,7 @@ import { MAX_TABLES } from '../../lib/kinds/import/survey.ts';
 import { runApart } from '../harness/apart.ts';
 import { scenario } from '../harness/scenario.ts';
 import { importOf, serveListing, untilReleased } from '../scenario/import/fixtures.ts';
+import { loadedInOrder, sendInOrder } from '../scenario/import/order.ts';
 
 const ITEM_BYTES = 400 * 1024;
 
@@ -69,4 +70,10 @@ scenario('an import of the most tables allowed fits in memory', async (world) =>
   const target = await world.apply(importOf({ clusterName: 'wide' }));
   expect(await untilReleased(world, target)).toMatchObject({ phase: 'Completed', progress: { tablesDone: tables } });
   checkMemory();
+});
+
+scenario('twenty Imports into one database run in the order in which they were sent', async (world) => {
+  const names = Array.from({ length: 20 }, (_, index) => `part-${(index * 7) % 20}`);
+  await sendInOrder(world, names);
+  expect(await loadedInOrder(world, names)).toEqual(names);
 });

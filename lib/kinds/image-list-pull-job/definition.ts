@@ -7,6 +7,7 @@ export const imageListPullJob = defineKind({
   aliases: ['pull', 'pulls'],
   spec: Spec,
   status: Status,
+  bookkeeping: ['revision', 'revisionTime', 'lastCreateTime'],
   actions: () => import('./steps/actions.ts'),
   steps: {
     'diff-pull-jobs': {

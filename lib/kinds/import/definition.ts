@@ -30,6 +30,21 @@ export const dataImport = defineKind({
   apiVersions: [API_VERSION],
   spec: Spec,
   status: Status,
+  bookkeeping: [
+    'retries',
+    'listing',
+    'sourceWait',
+    'afterMet',
+    'needsNode',
+    'waiting',
+    'wakeRequested',
+    'resourcesCreatedAt',
+    'submission',
+    'cancelRequestedAt',
+    'earlierBackend',
+    'changedBy',
+    'podGone',
+  ],
   settings: Settings,
   actions: () => import('./steps/actions.ts'),
   steps: {
@@ -98,7 +113,10 @@ export const dataImport = defineKind({
   needsLock: ({ status }) => (status.precheck ?? status.plan) !== undefined && !status.podGone,
   finalPhases: ['Completed', 'Failed', 'Cancelled'],
   hasRun: ({ spec, status }) =>
-    (status.submission ?? status.unfinished) !== undefined || (status.phase === 'Completed' && !spec.dryRun),
+    (status.submission ?? status.isTaskCreated ?? status.unfinished) !== undefined ||
+    // A printed status does not show the submission.
+    status.conditions?.some(({ reason }) => reason === 'Submitting') ||
+    (status.phase === 'Completed' && !spec.dryRun),
   subjectOf({ clusterName, source }) {
     const parsed = parseSource(source).value;
     return [clusterName, parsed ? locationOf(parsed) : source.uri];

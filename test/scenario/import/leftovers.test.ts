@@ -13,7 +13,8 @@ scenario(
       world.kube.patch(Secrets, { name: 'orders', namespace: 'default' }, { metadata: { finalizers } });
     await setFinalizers(['example.com/keep']);
     lightning.faults = {};
-    await world.untilResource(target, ({ status }) => status.podGone);
+    await world.untilResource(target, ({ status }) => status.phase === 'Completed');
+    await world.advance(10);
     const stallOf = ({ status }) => conditionOf(status, 'Stalled')?.message;
     expect(stallOf(await world.get(target))).toBeUndefined();
 

@@ -141,7 +141,7 @@ scenario(
     // Each outage begins while a deadline is already running.
     lightning.faults = { silent: true, hangAt: 0.5 };
     const target = await world.apply(importOf());
-    await world.untilResource(target, ({ status }) => status.waiting?.for === 'task');
+    await world.untilResource(target, ({ status }) => status.message?.includes('gives no answer'));
     await outage();
     await world.untilReason(target, 'WaitingForPod');
     lightning.faults.silent = false;
