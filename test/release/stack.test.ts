@@ -18,7 +18,7 @@ import {
 } from '../../lib/client/index.ts';
 import { startConsole } from '../../lib/console/server.ts';
 import { pullJob } from '../scenario/image-list-pull-job/fixtures.ts';
-import { scratchDirectory, succeed } from '../harness/shell.ts';
+import { BIN, run, scratchDirectory, succeed } from '../harness/shell.ts';
 
 const SLOW = { timeout: 60_000, interval: 200 };
 let sandbox: Sandbox;
@@ -98,6 +98,33 @@ test.concurrent('the example schedule fires, and names its run by the date', asy
       status: { phase: 'Succeeded' },
     },
   ]);
+});
+
+test.concurrent('the command line shows and runs a schedule, and sends nothing of a file with a cycle', async ({
+  expect,
+}) => {
+  const lullplane = (line, input?) =>
+    run(process.execPath, [BIN, ...line.split(' ')], { env: sandbox.environment, input });
+  const output = async (line) => (await lullplane(line)).stdout;
+  expect(await output('validate -f examples/schedules.yaml')).toBe(
+    'schedule/pre-pull is valid\nschedule/nightly-import is valid\n',
+  );
+  await output('apply -f examples/manifests/schedule.yaml --wait');
+  expect(await lullplane('run schedule warm-up --time 2026-03-02')).toMatchObject({ status: 0 });
+  await expect
+    .poll(() => output('get schedules warm-up'), SLOW)
+    .toMatch(/NEXT RUN +LAST RUN +LAST SUCCESS.*\n.* 06:00 +2026-03-02 06:00 +2026-03-02 06:00/);
+  expect((await lullplane('run schedule warm-up --time 2026-03-02')).stderr).toContain('has completed');
+  expect(await lullplane('run import orders')).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('Schedule'),
+  });
+
+  const waiting = (name, other) =>
+    JSON.stringify({ ...example('import'), metadata: { name }, spec: { ...example('import').spec, after: [other] } });
+  const refused = await lullplane('apply -f -', `${waiting('hen', 'egg')}\n---\n${waiting('egg', 'hen')}`);
+  expect(refused).toMatchObject({ status: 1, stderr: expect.stringContaining('hen → egg → hen') });
+  expect(await sandbox.client.get({ kind: 'Import', name: 'hen' })).toBeUndefined();
 });
 
 test.concurrent('the example producers each run an import, in TypeScript and in Python', async () => {

@@ -18,7 +18,7 @@ export const schedule = defineKind({
   apiVersions: [API_VERSION],
   spec: Spec,
   status: Status,
-  bookkeeping: ['timing', 'queue', 'completed'],
+  bookkeeping: ['timing', 'queue', 'completed', 'hasSurplus'],
   sendsCommands: true,
   requests: { run: { input: RunRequest, refuse: refuseRun } },
   steps: {

@@ -25,9 +25,16 @@ export const Spec = z.strictObject({
 });
 export type Spec = z.output<typeof Spec>;
 
+const Time = z.union([
+  z.iso.datetime({ offset: true, local: true }),
+  z.iso.datetime({ offset: true, precision: -1 }),
+  z.iso.date(),
+]);
+
 export const RunRequest = z.strictObject({
   time: z
-    .union([z.iso.datetime({ offset: true, local: true }), z.iso.date()], 'must be like 2030-03-01 or 2030-03-01T02:30')
+    .string()
+    .refine((text) => Time.safeParse(text).success, 'must be like 2030-03-01 or 2030-03-01T02:30')
     .optional()
     .describe("The time to run for; now by default. A date alone is that day's first scheduled time."),
   again: z.boolean().optional().describe('Run for a time that has been run already.'),
@@ -68,6 +75,8 @@ export const Status = z.object({
   queue: z.array(Turn),
   /** The times of the latest completed runs, which outlast those runs. */
   completed: z.array(z.string()),
+  /** More old runs are to be deleted than one step could. */
+  hasSurplus: z.boolean(),
 });
 export type Status = Partial<z.output<typeof Status>>;
 

@@ -27,6 +27,7 @@ const MAX_REMOVALS_PER_STEP = 10;
 const RESERVE_MS = 20_000;
 
 const runOf = (run: Resource): Run => ({ time: timeOf(run), kind: run.kind, name: run.metadata.name });
+const isUnseen = ({ metadata, status }: Resource) => status.observedGeneration !== metadata.generation;
 const isSame = (a: Run, b: Run) => a.kind === b.kind && a.name === b.name;
 const runText = ({ kind, name, time }: Run) => `${kind} ${name}, the run for ${time},`;
 
@@ -74,16 +75,21 @@ export class Runner {
 
   /** Returns whether more are left to remove. */
   async removeSurplus(): Promise<boolean> {
-    const { resource, commands } = this.#context;
+    const { resource, commands, neighbours } = this.#context;
     const kind = this.#kindOf(resource.spec.manifest.kind);
     const surplus = kind ? surplusRuns(kind, await this.labelled(), resource.spec) : [];
+    // A step that died while it deleted one may not have woken it.
+    for (const run of await this.labelled())
+      if (run.metadata.deletionTimestamp && isUnseen(run)) await neighbours.wake(refOfResource(run));
     let removed = 0;
     for (const run of surplus.slice(0, MAX_REMOVALS_PER_STEP)) {
       const id = `${resource.metadata.uid}/${resource.metadata.generation}/remove/${run.metadata.uid}`;
+      const removal = ['RunRemoved', `${runText(runOf(run))} is deleted as one of the oldest`] as const;
+      await this.#context.announce(...removal);
       const { result } = await commands.execute({ id, action: 'delete', ...refOfResource(run) });
       if (result !== 'Accepted') continue;
       removed += 1;
-      this.#context.record('RunRemoved', `${runText(runOf(run))} is deleted as one of the oldest`);
+      this.#context.record(...removal);
     }
     return removed === MAX_REMOVALS_PER_STEP;
   }
@@ -143,7 +149,11 @@ export class Runner {
 
   async #wasApplied(run: Run): Promise<boolean> {
     const found = await this.#find(run);
-    return found !== undefined && statedTimeOf(found) === run.time;
+    if (!found || statedTimeOf(found) !== run.time) return false;
+    // The step that applied it died, perhaps before it had woken it.
+    const id = `${found.metadata.uid}/${found.metadata.generation}/wake`;
+    if (isUnseen(found)) await this.#context.commands.execute({ id, action: 'reconcile', ...refOfResource(found) });
+    return true;
   }
 
   /** A run for this time that this Schedule does not know of: from before it was created, or one that was retried. */

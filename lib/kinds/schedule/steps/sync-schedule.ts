@@ -60,14 +60,14 @@ export const syncSchedule = defineStep(schedule, STEP, async (context) => {
   if (isPaused) return { ...report(), next: idle };
 
   const isIdle = status.active.length === 0 && status.queue.length === 0;
-  const hasSurplus = (hasEnded || context.wasAsked || due.length > 0) && (await runner.removeSurplus());
+  if (hasEnded || context.wasAsked || status.hasSurplus) status.hasSurplus = await runner.removeSurplus();
   const hindrance = await runner.startDue(() => context.save(report()));
   if (isIdle || context.wasAsked || due.length > 0) await keepTimer(context, status.nextRunTime).catch(defer);
   if (errors.length > 0) return { ...report(hindrance), error: errors[0] };
 
   // Young runs are looked at often, and old ones less.
   const age = status.lastRun && due.length + requests.length === 0 ? secondsSince(status.lastRun.time, now) : 0;
-  const isBusy = status.active.length > 0 || (status.queue.length > 0 && !hindrance) || hasSurplus;
+  const isBusy = status.active.length > 0 || (status.queue.length > 0 && !hindrance) || status.hasSurplus;
   const poll = Math.min(MAX_POLL_SECONDS, Math.max(2, age / 4));
   return { ...report(hindrance), next: Math.min(idle, isBusy ? poll : Infinity) };
 });
@@ -100,7 +100,8 @@ function verdictOf(
   const isBusy = active.length + queue.length > 0;
   const phase = isPaused ? 'Paused' : isBusy ? 'Running' : nextRunTime ? 'Scheduled' : 'Finished';
   const message = [
-    ...(isBusy ? [`${plural(active.length, 'run')} under way, and ${queue.length} waiting`] : []),
+    ...(active.length > 0 ? [`${plural(active.length, 'run')} under way`] : []),
+    ...(queue.length > 0 ? [`${plural(queue.length, 'run')} waiting`] : []),
     nextRunTime ? `next due at ${nextRunTime}` : 'the expression names no more times',
   ].join('; ');
   const failed = { type: 'LastRunFailed', status: 'True' as const, reason: 'RunFailed' };
