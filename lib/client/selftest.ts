@@ -1,22 +1,16 @@
 // The first real run of a stack: a tiny resource of each harmless kind, from its command to its deletion.
 import { randomUUID } from 'node:crypto';
-import type { ResourceRef } from '../api/resource.ts';
+import { CLUSTER_KIND, type ResourceRef } from '../api/resource.ts';
 import { messageOf } from '../api/values.ts';
 import { NODE_DETAIL, type NodeRecord } from '../kinds/cluster/capacity.ts';
+import type { TrialInputs } from '../kit/kind.ts';
 import type { Lullplane } from './client.ts';
 import { CommandRejected, LullplaneError, WaitFailed } from './errors.ts';
 import { type PollOptions, polls } from './poll.ts';
 
-export interface SelftestOptions extends PollOptions {
-  namespace: string;
+export interface SelftestOptions extends PollOptions, Omit<TrialInputs, 'node'> {
   /** Every deployed kind when absent. */
   kinds?: string[];
-  /** It must run until it is stopped. */
-  image: string;
-  /** A dump, for an Import's dry run. */
-  source?: string;
-  /** The cluster's name in its instances' tags, for a MachineLink's report. */
-  karpenter?: string;
 }
 
 export interface SelftestResult {
@@ -27,32 +21,18 @@ export interface SelftestResult {
   message?: string;
 }
 
-/** A spec, or why there is none. */
-type Trial = Record<string, unknown> | string;
-
-function trials({ namespace, image, source, karpenter }: SelftestOptions, node?: string): Record<string, Trial> {
-  return {
-    ImageListPullJob: { images: [image], ...(node && { selector: { names: [node] } }) },
-    ServiceGroup: {
-      projectNamespace: namespace,
-      services: [{ name: 'pause', image, resources: { cpu: 0.1, mem: 32 } }],
-    },
-    Import: source ? { clusterName: 'selftest', source: { uri: source }, dryRun: true } : 'name a dump with --source',
-    MachineLink: karpenter ? { clusterName: karpenter, mode: 'Report' } : 'name its cluster with --karpenter',
-  };
-}
-
 /** Yields each result as it comes. What it has applied is deleted, even after a failure or an abort. */
 export async function* selftest(client: Lullplane, options: SelftestOptions): AsyncGenerator<SelftestResult> {
   const name = `selftest-${randomUUID().slice(0, 8)}`;
-  const { cluster } = client.resolve({ kind: 'ImageListPullJob', name });
-  const specs = trials(options, await someWorker(client, cluster));
-  const deployed = client.outputs.Kinds.split(',').filter((kind) => kind !== 'Cluster');
+  const deployed = client.outputs.Kinds.split(',').filter((kind) => kind !== CLUSTER_KIND);
+  const refOf = (kind: string) => client.resolve({ kind, name, namespace: options.namespace });
+  const node = deployed[0] && (await someWorker(client, refOf(deployed[0]).cluster));
   for (const kind of options.kinds ?? deployed) {
-    const spec = specs[kind] ?? 'it has no harmless form';
+    const code = client.kinds.codeOf(kind);
+    const trial = code ? (code.trial?.({ ...options, node }) ?? 'it has no harmless form') : 'run this in its project';
     if (options.signal?.aborted) return;
-    if (typeof spec === 'string') yield { kind, check: 'apply', result: 'skipped', message: spec };
-    else yield* tryKind(client, client.resolve({ kind, name, namespace: options.namespace }), spec, options);
+    if (typeof trial === 'string') yield { kind, check: 'apply', result: 'skipped', message: trial };
+    else yield* tryKind(client, refOf(kind), trial, options);
   }
 }
 
@@ -67,7 +47,7 @@ async function someWorker(client: Lullplane, name: string): Promise<string | und
 async function* tryKind(
   client: Lullplane,
   ref: ResourceRef,
-  spec: Record<string, unknown>,
+  { spec, hasLogs }: { spec: Record<string, unknown>; hasLogs?: boolean },
   { timeoutMs, signal }: PollOptions,
 ): AsyncGenerator<SelftestResult> {
   const { kind, name, namespace } = ref;
@@ -88,7 +68,7 @@ async function* tryKind(
       if (outcome && isRejected) throw new CommandRejected(outcome);
     },
     ready: () => client.wait(ref, { timeoutMs, signal }),
-    ...(kind === 'ServiceGroup' && { logs: () => client.logs(ref, { timeoutMs, signal }) }),
+    ...(hasLogs && { logs: () => client.logs(ref, { timeoutMs, signal }) }),
     async history() {
       for await (const _ of polls({ timeoutMs, signal })) if ((await client.history(ref)).length > 0) return;
       throw new WaitFailed('no transition has reached its history; see the log of publish-transitions');

@@ -68,6 +68,18 @@ export interface RequestDeclaration<R> {
   refuse?(resource: R, input: Record<string, unknown>): Problem[];
 }
 
+/** From the flags of `selftest`, and `node`, which is one that is ready. */
+export interface TrialInputs {
+  namespace: string;
+  /** It runs until it is stopped. */
+  image: string;
+  /** The URI of a dump. */
+  source?: string;
+  /** The cluster's name in its instances' tags. */
+  karpenter?: string;
+  node?: string;
+}
+
 /** A table in `describe` and the console. */
 export interface Section {
   title: string;
@@ -161,6 +173,8 @@ export interface KindDefinition<
   refuseRetry?(resource: Resource<z.output<Spec>, z.output<Status>>, confirm: string | undefined): string | undefined;
   /** Whether the resource still needs a lock that it took with `locks.hold`. Must be true before it is taken. */
   needsLock?(resource: Resource<z.output<Spec>, z.output<Status>>, lock: string): boolean;
+  /** A tiny, harmless resource for `selftest`, or why there is none. */
+  trial?(inputs: TrialInputs): { spec: Record<string, unknown>; hasLogs?: boolean } | string;
   /** For progress bars. `percent` is 0 to 100. */
   progress?(resource: Resource<z.output<Spec>, z.output<Status>>): { percent: number; text: string } | undefined;
   /** `details` are the resource's detail items, by name. */

@@ -184,7 +184,7 @@ test.concurrent('selftest passes through a kubeconfig, S3 and EC2', async ({ exp
   process.stdout.write(stdout);
   expect(status, stdout).toBe(0);
   expect(stdout).toMatch(/^ok {4}ServiceGroup +ready +\d+\.\d s$/m);
-  expect(stdout).toContain('17 checks passed, 0 failed, 1 skipped.');
+  expect(stdout).toContain('17 checks passed, 0 failed, 2 skipped.');
 });
 
 test.concurrent('selftest names what fails, and still deletes it', async ({ expect }) => {
@@ -202,6 +202,13 @@ test.concurrent('images are pulled with plain pods', async ({ expect }) => {
   const spec = { images: ['web:1'], backend: 'pods' as const };
   const { resource } = await sandbox.client.apply({ kind: 'ImageListPullJob', metadata: { name: 'plain' }, spec });
   expect((await sandbox.client.wait(resource, WITHIN))?.status.phase).toBe('Succeeded');
+});
+
+test.concurrent('a Schedule keeps its timer in EventBridge Scheduler', async ({ expect }) => {
+  const manifest = { kind: 'ImageListPullJob', metadata: { name: 'yearly' }, spec: { images: ['web:1'] } };
+  const spec = { expression: 'cron(0 0 29 2 ? *)', manifest };
+  const { resource } = await sandbox.client.apply({ kind: 'Schedule', metadata: { name: 'leap-day' }, spec });
+  expect((await sandbox.client.wait(resource, WITHIN))?.status.phase).toBe('Scheduled');
 });
 
 test.concurrent('a command arrives from a FIFO topic, and from a rule with a message group', async ({ expect }) => {
@@ -237,10 +244,10 @@ test("a logged error's stack names the source", async ({ expect }) => {
   const QueueUrl = sandbox.client.outputs.CommandQueueUrl.replace('commands.fifo', 'run-action');
   const sqs = new SQSClient({ ...sandbox.aws, useQueueUrlAsEndpoint: false });
   await sqs.send(new SendMessageCommand({ QueueUrl, MessageBody: 'not JSON' }));
-  const line = readFileSync('functions/run-action.ts', 'utf8')
+  const line = readFileSync('lib/engine/actions/handler.ts', 'utf8')
     .split('\n')
     .findIndex((source) => source.includes('JSON.parse'));
   await expect
     .poll(() => logLines().find((logged) => logged.includes('cannot handle a message')), SOON)
-    .toContain(`functions/run-action.ts:${line + 1}:`);
+    .toContain(`lib/engine/actions/handler.ts:${line + 1}:`);
 });

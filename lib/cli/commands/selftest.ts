@@ -13,8 +13,8 @@ export function addSelftestCommand(program: Command): void {
     .description('apply, check and delete a tiny resource of each harmless kind')
     .option('--kinds <kinds>', 'only these, comma-separated', parseList)
     .option('--image <image>', 'one that runs until it is stopped', 'registry.k8s.io/pause:3.10')
-    .option('--source <uri>', "a dump, for an Import's dry run")
-    .option('--karpenter <name>', "the cluster's name in its instances' tags, for a MachineLink's report")
+    .option('--source <uri>', 'a dump, for a dry run')
+    .option('--karpenter <name>', "the cluster's name in its instances' tags, for a report on them")
     .addOption(timeoutOption('3m'))
     .addOption(outputOption());
   onRun<Omit<SelftestOptions, 'namespace'>>(command, async (_args, flags) => {

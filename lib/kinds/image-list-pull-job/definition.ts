@@ -8,6 +8,7 @@ export const imageListPullJob = defineKind({
   spec: Spec,
   status: Status,
   bookkeeping: ['revision', 'revisionTime', 'lastCreateTime'],
+  trial: ({ image, node }) => ({ spec: { images: [image], ...(node && { selector: { names: [node] } }) } }),
   actions: () => import('./steps/actions.ts'),
   steps: {
     'diff-pull-jobs': {

@@ -46,6 +46,8 @@ export const dataImport = defineKind({
     'podGone',
   ],
   settings: Settings,
+  trial: ({ source }) =>
+    source ? { spec: { clusterName: 'selftest', source: { uri: source }, dryRun: true } } : 'name a dump with --source',
   actions: () => import('./steps/actions.ts'),
   steps: {
     'precheck-import': {

@@ -11,6 +11,8 @@ export const machineLink = defineKind({
   spec: Spec,
   status: Status,
   bookkeeping: ['told'],
+  trial: ({ karpenter }) =>
+    karpenter ? { spec: { clusterName: karpenter, mode: 'Report' } } : 'name its cluster with --karpenter',
   actions: () => import('./steps/actions.ts'),
   actionIam: [{ actions: ['ec2:DescribeInstances'] }],
   steps: {

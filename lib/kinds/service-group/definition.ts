@@ -40,6 +40,10 @@ export const serviceGroup = defineKind({
   spec: Spec,
   status: Status,
   settings: Settings,
+  trial: ({ namespace, image }) => ({
+    spec: { projectNamespace: namespace, services: [{ name: 'pause', image, resources: { cpu: 0.1, mem: 32 } }] },
+    hasLogs: true,
+  }),
   actions: () => import('./steps/actions.ts'),
   steps: { 'sync-service-group': { load: () => import('./steps/sync-service-group.ts'), rbac, batchSize: 3 } },
   actionRbac: [{ apiGroups: [''], resources: ['pods/log'], verbs: ['get'] }],
