@@ -282,7 +282,9 @@ function driftHash(sent: KubeObject, live: Live): string {
     Object.keys(sent.metadata[field] ?? {})
       .toSorted()
       .map((key) => metadata[field]?.[key]);
-  return hashOf([sent, content, ours('labels'), ours('annotations')], 12);
+  // The hash is stored. Without a salt that the table lacks, its readers could test guesses at a Secret's values.
+  const salt = sent.kind === 'Secret' ? [metadata.uid] : [];
+  return hashOf([sent, content, ours('labels'), ours('annotations'), ...salt], 12);
 }
 
 async function attemptAll<Item, Result>(
