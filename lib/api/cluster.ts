@@ -72,16 +72,19 @@ const AccessRule = z.strictObject({
 export type AccessRule = z.infer<typeof AccessRule>;
 
 export const PodPolicy = z.strictObject({
-  allowHostPath: z.boolean().default(false).describe('Also covers disks that a pod names by their address.'),
+  allowHostPath: z
+    .boolean()
+    .default(false)
+    .describe("Also covers disks and NFS shares that a pod names by their address, and Istio's userVolume."),
   allowHostNetwork: z
     .boolean()
     .default(false)
-    .describe("Also covers host ports and the host's PID and IPC namespaces."),
+    .describe("Also covers host ports, the host's PID and IPC namespaces, and a probe or hook with a host."),
   allowPrivileged: z
     .boolean()
     .default(false)
     .describe(
-      'Also covers what else the baseline standard forbids a container, and required anti-affinity to other namespaces.',
+      "Also covers what else the baseline standard forbids, annotations that replace Istio's containers, and required anti-affinity to other namespaces.",
     ),
   allowControlPlane: z
     .boolean()

@@ -10,6 +10,14 @@ const ROLE_ANNOTATIONS = new Set([
   'azure.workload.identity/client-id',
 ]);
 
+/** With these, Istio's injector adds any volume to the pod, or runs a container with more rights than a pod may ask for. */
+export const INJECTOR_ANNOTATIONS = [
+  ['sidecar.istio.io/userVolume', 'allowHostPath'],
+  ['sidecar.istio.io/proxyImage', 'allowPrivileged'],
+  ['sidecar.istio.io/enableCoreDump', 'allowPrivileged'],
+  ['proxy.istio.io/overrides', 'allowPrivileged'],
+] as const;
+
 const under = (prefix: string, names: string) => names.split(/\s+/).map((name) => `${prefix}${name}`);
 
 /** They tune only the object's own traffic. Others can add configuration, hosts or routes to a shared controller. */

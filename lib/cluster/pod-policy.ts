@@ -2,7 +2,13 @@ import type { ClusterSpec, PodPolicy } from '../api/cluster.ts';
 import type { Manifest } from '../api/resource.ts';
 import { isRecord } from '../api/values.ts';
 import { matchesAny } from '../kit/patterns.ts';
-import { ingressAnnotationsOf, isHarmlessAnnotation, rolesIn, rolesNamedBy } from './annotations.ts';
+import {
+  INJECTOR_ANNOTATIONS,
+  ingressAnnotationsOf,
+  isHarmlessAnnotation,
+  rolesIn,
+  rolesNamedBy,
+} from './annotations.ts';
 import { namedInSettings } from './settings.ts';
 
 export interface Violation {
@@ -35,12 +41,18 @@ const BASELINE_SELINUX_TYPES = new Set([
   'container_kvm_t',
   'container_engine_t',
 ]);
+const BASELINE_SYSCTLS = new Set([
+  'kernel.shm_rmid_forced',
+  ...`ip_local_port_range ip_local_reserved_ports ip_unprivileged_port_start ping_group_range tcp_fin_timeout
+      tcp_keepalive_intvl tcp_keepalive_probes tcp_keepalive_time tcp_rmem tcp_syncookies tcp_wmem`
+    .split(/\s+/)
+    .map((name) => `net.ipv4.${name}`),
+]);
 const CONTROL_PLANE = /node-role\.kubernetes\.io\/(control-plane|master)"/;
 /** The node attaches these with its own rights, whoever owns them. */
 const DISKS_BY_ADDRESS = new Set(
-  'awsElasticBlockStore azureDisk cephfs cinder fc flexVolume gcePersistentDisk iscsi portworxVolume rbd vsphereVolume'.split(
-    ' ',
-  ),
+  `awsElasticBlockStore azureDisk cephfs cinder fc flexVolume gcePersistentDisk gitRepo glusterfs iscsi nfs portworxVolume
+   rbd vsphereVolume`.split(/\s+/),
 );
 /** Maps whose keys are users' own words, not fields. */
 const FREE_FORM = new Set(['labels', 'annotations', 'matchLabels', 'nodeSelector', 'data', 'stringData']);
@@ -127,9 +139,18 @@ function violationsOfField(policy: Policy, field: string, value: unknown): Viola
       );
       return [
         ...needs('allowPrivileged', isUnconfined, true, 'an Unconfined appArmorProfile'),
+        ...INJECTOR_ANNOTATIONS.flatMap(([key, flag]) => needs(flag, key in fields, true, `the annotation ${key}`)),
         ...unlisted(policy, 'podRoles', 'role', rolesNamedBy(fields)),
       ];
     }
+    // The kubelet makes these calls, from the node's network.
+    case 'httpGet':
+    case 'tcpSocket':
+      return needs('allowHostNetwork', Boolean(fields.host), true, `${field}.host`);
+    case 'sysctls':
+      return itemsOf(value).flatMap(({ name }) =>
+        needs('allowPrivileged', !BASELINE_SYSCTLS.has(String(name)), true, `the sysctl ${String(name)}`),
+      );
     case 'type': {
       const isForbidden = policy.allowExternalServices === false && (value === 'LoadBalancer' || value === 'NodePort');
       return needs('allowExternalServices', isForbidden, false, `a Service of the type ${String(value)}`);

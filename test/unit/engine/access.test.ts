@@ -77,6 +77,12 @@ test.each([
     { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [{ namespaceSelector: {} }] } },
     { allowPrivileged: true },
   ],
+  [{ volumes: [{ nfs: { server: 'files.test', path: '/' } }] }, { allowHostPath: true }],
+  [{ volumes: [{ gitRepo: { repository: 'r' } }] }, { allowHostPath: true }],
+  [{ annotations: { 'sidecar.istio.io/userVolume': '{}' } }, { allowHostPath: true }],
+  [{ annotations: { 'sidecar.istio.io/proxyImage': 'mine' } }, { allowPrivileged: true }],
+  [{ sysctls: [{ name: 'kernel.msgmax' }, { name: 'net.ipv4.tcp_syncookies' }] }, { allowPrivileged: true }],
+  [{ livenessProbe: { httpGet: { host: 'other.test', port: 80 } } }, { allowHostNetwork: true }],
 ])('the pod policy refuses %j until it has %j', (pod, allowance) => {
   expect(podPolicyViolations(PodPolicy.parse({}), pod)).toHaveLength(1);
   expect(podPolicyViolations(PodPolicy.parse(allowance), pod)).toEqual([]);
