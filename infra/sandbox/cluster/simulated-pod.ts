@@ -34,7 +34,7 @@ class SimulatedContainer {
   }
 }
 
-/** One pod on a simulated node. Init containers succeed at once, unless a fault says otherwise. */
+/** One pod on a simulated node. Init containers and Jobs succeed at once, unless a fault or a stand-in says otherwise. */
 export class SimulatedPod {
   pod: Pod;
   readonly ip: string;
@@ -61,8 +61,14 @@ export class SimulatedPod {
       if (!simulated.state.running) return;
       simulated.state = { terminated: { exitCode: 0, reason: 'Completed', finishedAt: now() } };
     }
-    for (const container of pod.spec?.containers ?? []) {
-      await this.#advance(container, this.#simulated(container.name), standIns, faultOf(pod, container));
+    const containers = pod.spec?.containers ?? [];
+    const endsByItself =
+      pod.metadata.ownerReferences?.some(({ kind }) => kind === 'Job') &&
+      !containers.some((container) => standIns.some((standIn) => standIn.plays?.(container)));
+    for (const container of containers) {
+      const fault = faultOf(pod, container);
+      await this.#advance(container, this.#simulated(container.name), standIns, fault);
+      if (endsByItself && !fault) this.exit(0, undefined, container.name);
     }
   }
 
