@@ -1,8 +1,8 @@
 import { API_VERSION, DaemonSets, defineKind, MANAGE, type RbacRule } from '../../kit/index.ts';
 import { describeGroup } from './describe.ts';
-import { namespaceOf } from './group.ts';
+import { refuseNamesake } from './namesakes.ts';
 import { DestinationRules, OPERATOR_TYPES } from './operator-types.ts';
-import { isHostPath } from './render/volumes.ts';
+import { reachOf } from './reach.ts';
 import { type ServiceStatus, Settings, Spec, Status } from './schema.ts';
 import { validateGroup } from './validate.ts';
 
@@ -23,7 +23,15 @@ const rbac: RbacRule[] = [
   { apiGroups: ['*'], resources: ['*'], verbs: ['list'], optional: true },
   { apiGroups: [''], resources: ['events'], verbs: ['list'], optional: true },
   { apiGroups: [''], resources: ['nodes'], verbs: ['list'], clusterWide: true, optional: true },
+  // Without it, replicas would be taken back from somebody else's autoscaler.
+  { apiGroups: ['autoscaling'], resources: ['horizontalpodautoscalers'], verbs: ['list'] },
+  optional('autoscaling', 'horizontalpodautoscalers'),
   optional('', 'secrets'),
+  optional('', 'configmaps'),
+  optional('', 'serviceaccounts'),
+  optional('batch', 'jobs'),
+  optional('batch', 'cronjobs'),
+  optional('policy', 'poddisruptionbudgets'),
   optional('networking.istio.io', 'destinationrules'),
   optional('security.istio.io', 'peerauthentications'),
   optional('elasticsearch.k8s.elastic.co', 'elasticsearches'),
@@ -39,6 +47,7 @@ export const serviceGroup = defineKind({
   aliases: ['group', 'groups', 'sg'],
   spec: Spec,
   status: Status,
+  bookkeeping: ['precheck', 'completedJobs'],
   settings: Settings,
   trial: ({ namespace, image }) => ({
     spec: { projectNamespace: namespace, services: [{ name: 'pause', image, resources: { cpu: 0.1, mem: 32 } }] },
@@ -49,23 +58,17 @@ export const serviceGroup = defineKind({
   actionRbac: [{ apiGroups: [''], resources: ['pods/log'], verbs: ['get'] }],
   operators: { ...OPERATOR_TYPES, daemonset: DaemonSets, istio: DestinationRules },
   mergeKeys: { services: 'name', sidecars: 'name', init: 'name', volumes: 'name' },
-  edits: { parts: { list: 'services', key: 'name', noun: 'service' }, scale: 'scale', image: 'image' },
+  edits: {
+    parts: { list: 'services', key: 'name', noun: 'service', restartOnlyByName: { workload: ['Job', 'CronJob'] } },
+    scale: 'scale',
+    image: 'image',
+    restart: 'restartId',
+  },
   validate: validateGroup,
-  reach: (manifest) => ({
-    namespaces: [
-      { path: manifest.spec.projectNamespace ? 'spec.projectNamespace' : 'spec.type', value: namespaceOf(manifest) },
-    ],
-    hosts: manifest.spec.services.flatMap(({ ingress }, index) =>
-      (ingress?.hosts ?? []).map((value, at) => ({ path: `spec.services[${index}].ingress.hosts[${at}]`, value })),
-    ),
-    pods: manifest.spec.services.flatMap(({ binds = [] }, index) =>
-      binds.flatMap(({ hostPath: path }, at) =>
-        isHostPath(path)
-          ? { path: `spec.services[${index}].binds[${at}].hostPath`, value: { hostPath: { path } } }
-          : [],
-      ),
-    ),
-  }),
+  refuseNamesake,
+  reach: reachOf,
+  // A retry runs failed Jobs again.
+  refuseRetry: () => undefined,
   columns: [
     { header: 'HEALTHY', value: ({ spec, status }) => `${healthy(status.services)}/${spec.services.length}` },
     { header: 'MODE', value: ({ spec }) => spec.operator?.name ?? spec.mode },

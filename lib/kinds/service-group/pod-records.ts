@@ -14,7 +14,7 @@ import { READINESS } from './render/container.ts';
 import type { ServiceStatus } from './schema.ts';
 
 type Pod = Live<V1Pod>;
-type Warning = NonNullable<ServiceStatus['warnings']>[number];
+type Warning = Exclude<NonNullable<ServiceStatus['warnings']>[number], 'LastRunFailed'>;
 
 export const PODS_DETAIL = 'pods/';
 export const DEAD_DETAIL = 'dead-instances';

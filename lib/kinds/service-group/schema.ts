@@ -1,136 +1,15 @@
 import * as z from 'zod';
-import { DnsLabel, DnsSubdomain, LabelKey, LabelSelector, LabelValue } from '../../kit/index.ts';
+import { DnsLabel, DnsSubdomain } from '../../kit/index.ts';
+import { Defaults, Service } from './schema/service.ts';
+import { StorageClassName } from './schema/storage.ts';
+import { Cores, KeyRef, Size, Toleration } from './schema/values.ts';
 
-const PortNumber = z.int().min(1).max(65_535);
-const Image = z.string().max(512).regex(/^\S+$/, 'must be an image reference');
-const Command = z.string().max(16_000);
-const AbsolutePath = z.string().max(512).startsWith('/', 'must be an absolute path');
+export type { Env, ExtraContainer, Resources } from './schema/container.ts';
+export { Port } from './schema/network.ts';
+export type { Service } from './schema/service.ts';
+
 const Ratio = z.number().min(1, 'must be at least 1').max(1000);
-const Cores = z.number().max(1000).multipleOf(0.001, 'must be a whole number of millicores');
-const Duration = z.int().min(0).max(86_400).optional().describe('Seconds of failure before a restart; at least 420.');
 const WithoutDoubleDash = DnsLabel.refine((name) => !name.includes('--'), 'must not contain "--"');
-
-const SecretKey = z.strictObject({
-  name: DnsSubdomain,
-  key: z.string().regex(/^[-.\w]{1,253}$/, 'must be letters, digits, "-", "_" and "."'),
-});
-
-const Env = z.record(
-  z.string().regex(/^[A-Za-z_][-.\w]{0,127}$/, 'must be a variable name'),
-  z.union(
-    [z.string().max(32_000), z.strictObject({ secretKeyRef: SecretKey })],
-    'must be a string (put numbers and booleans in quotes) or {secretKeyRef: {name, key}}',
-  ),
-);
-export type Env = z.infer<typeof Env>;
-
-const resources = (leastCores: number) =>
-  z.strictObject({
-    cpu: Cores.min(leastCores, `must be at least ${leastCores}`).describe('Cores.'),
-    mem: z.int().min(1).max(16_000_000).describe('MiB.'),
-  });
-
-export const Port = z.strictObject({
-  port: PortNumber,
-  protocol: z
-    .string()
-    .regex(/^[A-Za-z][A-Za-z0-9]{0,9}$/, 'must be a protocol, such as TCP, UDP, HTTP or GRPC')
-    .default('TCP')
-    .describe('Names the port, which tells Istio what it carries.'),
-  l4Protocol: z.enum(['TCP', 'UDP', 'SCTP']).optional().describe('UDP for the protocol UDP, otherwise TCP.'),
-});
-export type Port = z.infer<typeof Port>;
-
-const HealthCheck = z.strictObject({
-  http: z.strictObject({ port: PortNumber, path: AbsolutePath.default('/'), duration: Duration }).optional(),
-  exec: z.strictObject({ cmd: Command.min(1), duration: Duration }).optional(),
-  legacy: z
-    .discriminatedUnion('kind', [
-      z.strictObject({ kind: z.literal('TCP'), port: PortNumber }),
-      z.strictObject({ kind: z.literal('HTTP'), port: PortNumber, path: AbsolutePath.default('/') }),
-      z.strictObject({ kind: z.literal('COMMAND'), command: Command.min(1) }),
-    ])
-    .optional()
-    .describe('A TCP, HTTP or COMMAND check that restarts after 300 seconds of failure.'),
-});
-
-const ExtraContainer = z.strictObject({
-  name: DnsLabel,
-  image: Image,
-  cmd: Command.optional().describe('Runs under sh -c.'),
-  env: Env.optional(),
-  resources: resources(0.01),
-  sharedDirs: z
-    .array(z.strictObject({ main: AbsolutePath, side: AbsolutePath }))
-    .max(8)
-    .optional()
-    .describe('Empty directories, mounted at main in the main container and at side in this one.'),
-});
-export type ExtraContainer = z.infer<typeof ExtraContainer>;
-
-const IpAddress = z.union([z.ipv4(), z.ipv6()]);
-const HostsEntry = z
-  .string()
-  .max(1000)
-  .refine((entry) => {
-    const [ip, ...names] = entry.trim().split(/\s+/);
-    return (
-      IpAddress.safeParse(ip).success && names.length > 0 && names.every((name) => DnsSubdomain.safeParse(name).success)
-    );
-  }, 'must be an IP address followed by host names');
-
-const IngressHost = z
-  .string()
-  .refine((host) => DnsSubdomain.safeParse(host.replace(/^\*\./, '')).success, 'must be a lower-case host name');
-
-const Service = z.strictObject({
-  name: DnsLabel,
-  image: Image.optional().describe('Required, except where an operator chooses it by version.'),
-  imagePullSecrets: z
-    .array(z.strictObject({ name: DnsSubdomain }))
-    .max(8)
-    .optional(),
-  workload: z.enum(['Replicated', 'PerNode']).default('Replicated').describe('A Deployment, or a DaemonSet.'),
-  scale: z.int().min(0).max(1000).default(1).describe('Replicas; ignored for PerNode.'),
-  resources: resources(0.1),
-  cmd: Command.optional().describe('Runs under sh -c.'),
-  env: Env.optional().describe('Strings, or {secretKeyRef: {name, key}}. They override generated variables.'),
-  ports: z.array(Port).max(16).optional().describe('A service with ports gets a Service.'),
-  depends: z.array(DnsLabel).max(100).optional().describe('Services that are applied first, and named in variables.'),
-  healthCheck: HealthCheck.optional().describe('The first of http, exec and legacy; else TCP on the first TCP port.'),
-  binds: z
-    .array(
-      z.strictObject({
-        hostPath: z.string().min(1).max(512).describe('Absolute: a path on the node. Otherwise the name of a claim.'),
-        containerPath: AbsolutePath,
-        readOnly: z.boolean().optional(),
-      }),
-    )
-    .max(6)
-    .optional(),
-  hosts: z.array(HostsEntry).max(32).optional().describe('Lines for /etc/hosts.'),
-  sidecars: z.array(ExtraContainer).max(8).optional(),
-  init: z.array(ExtraContainer).max(8).optional().describe('Init containers, in order.'),
-  nodeSelectorTerms: z
-    .array(z.strictObject({ matchExpressions: LabelSelector.shape.matchExpressions.unwrap().min(1).max(16) }))
-    .max(8)
-    .optional()
-    .describe('A node must satisfy one of them.'),
-  ingress: z
-    .strictObject({ hosts: z.array(IngressHost).min(1).max(32) })
-    .optional()
-    .describe('Routed to the first port.'),
-  meshEnable: z.boolean().optional().describe("Inject Istio's sidecar."),
-  trafficSecurity: z
-    .strictObject({ mode: z.enum(['http', 'https']) })
-    .optional()
-    .describe('https demands mutual TLS on every TCP port.'),
-  enableServiceLinks: z.boolean().optional(),
-  groupId: DnsLabel.optional().describe(
-    "Stateful: the StatefulSet that it is a member of; the group's name by default.",
-  ),
-});
-export type Service = z.infer<typeof Service>;
 
 export const Spec = z.strictObject({
   type: WithoutDoubleDash.default('services').describe("The group's own namespace is <type>--<name>. Immutable."),
@@ -142,7 +21,11 @@ export const Spec = z.strictObject({
       name: z.enum(['elasticsearch', 'redis', 'mysql', 'daemonset']).describe('Immutable.'),
       version: z.string().min(1).max(64).optional().describe('Required for elasticsearch and mysql.'),
       config: z.record(z.string(), z.unknown()).optional().describe('elasticsearch.yml.'),
-      passwordSecretRef: SecretKey.optional().describe("In the resource's namespace; read once, at creation."),
+      passwordSecretRef: KeyRef.optional().describe("In the resource's namespace; read once, at creation."),
+      storage: z
+        .strictObject({ size: Size, storageClassName: StorageClassName })
+        .optional()
+        .describe('Of each claim; 10Gi by default. Immutable.'),
     })
     .optional()
     .describe('Required in the mode Operator.'),
@@ -155,20 +38,21 @@ export const Spec = z.strictObject({
     .enum(['Retain', 'Delete'])
     .default('Retain')
     .describe("For the claims of a removed service or a deleted group, and an operator's password."),
-  serviceMesh: z.boolean().optional().describe('Label the namespace istio-injection=enabled.'),
+  serviceMesh: z
+    .boolean()
+    .optional()
+    .describe('Label the namespace istio-injection=enabled, unless it has a label for Istio already.'),
+  rolloutOrder: z
+    .enum(['AllAtOnce', 'Dependencies'])
+    .optional()
+    .describe('With Dependencies, a service changes only once those that it depends on are healthy.'),
+  restartOnChange: z.boolean().optional().describe('Roll the pods that use a Secret or ConfigMap when it changes.'),
+  defaults: Defaults.optional().describe('For every service. Its own maps merge into these; its lists replace them.'),
   services: z.array(Service).min(1).max(100),
 });
 export type Spec = z.infer<typeof Spec>;
 
 const Ratios = z.strictObject({ cpu: Ratio.default(1), mem: Ratio.default(1) }).prefault({});
-
-const Toleration = z.strictObject({
-  key: LabelKey.optional(),
-  operator: z.enum(['Exists', 'Equal']).optional(),
-  value: LabelValue.optional(),
-  effect: z.enum(['NoSchedule', 'PreferNoSchedule', 'NoExecute']).optional(),
-  tolerationSeconds: z.int().min(0).optional(),
-});
 
 export const Settings = z.strictObject({
   overcommit: z
@@ -204,7 +88,7 @@ const ServiceStatus = z.object({
   clusterIP: z.string().optional(),
   podIP: z.string().optional().describe('Of a stateful member.'),
   ports: z.array(z.number()).optional(),
-  warnings: z.array(z.enum(['Restarting', 'Unscheduled', 'Unready'])).optional(),
+  warnings: z.array(z.enum(['Restarting', 'Unscheduled', 'Unready', 'LastRunFailed'])).optional(),
 });
 export type ServiceStatus = z.infer<typeof ServiceStatus>;
 
@@ -213,5 +97,7 @@ export const Status = z.object({
   services: z.array(ServiceStatus).describe('In the order of spec.services.'),
   progressingSince: z.string().describe('When the present rollout or trouble began.'),
   precheck: z.object({ generation: z.number(), digest: z.string() }).describe('The last scheduling precheck.'),
+  /** By service: its last Job that completed, which must not run again if someone deletes it. */
+  completedJobs: z.record(z.string(), z.object({ name: z.string(), restartId: z.string().optional() })),
 });
 export type Status = z.infer<typeof Status>;

@@ -1,6 +1,6 @@
 // What each mode and operator demands, and the fields that it would otherwise silently ignore.
 import { type Problem, when } from '../../kit/index.ts';
-import { type Group, inDependencyOrder, setsOf } from './group.ts';
+import { customOperator, type Group, inDependencyOrder, setsOf } from './group.ts';
 import type { Service, Spec } from './schema.ts';
 
 type Operator = NonNullable<Spec['operator']>;
@@ -21,22 +21,46 @@ const PASSWORD_VARIABLES = ['requirepass', 'MYSQL_ROOT_PASSWORD'];
 const RULES: Record<Operator['name'], Rules> = {
   elasticsearch: {
     required: ['version', 'passwordSecretRef'],
-    optional: ['config'],
+    optional: ['config', 'storage'],
     fields: ['image', 'env', 'nodeSelectorTerms'],
     longestName: 36,
   },
   redis: {
     services: ['redis', 'sentinel'],
     required: ['passwordSecretRef'],
+    optional: ['storage'],
     fields: ['image', 'nodeSelectorTerms'],
     longestName: 48,
   },
-  mysql: { services: ['mysql'], required: ['version', 'passwordSecretRef'], fields: ['env'], longestName: 52 },
+  mysql: {
+    services: ['mysql'],
+    required: ['version', 'passwordSecretRef'],
+    optional: ['storage'],
+    fields: ['env'],
+    longestName: 52,
+  },
   daemonset: {
     required: [],
-    fields: ['image', 'cmd', 'env', 'ports', 'healthCheck', 'hosts', 'nodeSelectorTerms', 'enableServiceLinks'],
+    fields: [
+      'image',
+      'cmd',
+      'env',
+      'ports',
+      'healthCheck',
+      'hosts',
+      'nodeSelectorTerms',
+      'enableServiceLinks',
+      'restartId',
+    ],
   },
 };
+
+const STATELESS_ONLY: [keyof Service, (service: Service) => unknown][] = [
+  ['workload', ({ workload }) => workload !== 'Replicated' && workload !== 'PerNode'],
+  ['scale', ({ scale }) => scale === 'external'],
+  ['autoscaling', ({ autoscaling }) => autoscaling],
+  ['externalService', ({ externalService }) => externalService],
+];
 
 const eachService = ({ services }: Spec, check: (service: Service, path: string) => Problem[][]) =>
   services.flatMap((service, index) => check(service, `spec.services[${index}]`).flat());
@@ -49,6 +73,14 @@ export function modeProblems(group: Group): Problem[] {
     ...when(mode === 'Operator' && !operator, 'spec.operator', 'is required in the mode Operator'),
     ...when(mode !== 'Operator' && operator, 'spec.operator', 'needs the mode Operator'),
     ...when(mode !== 'Stateless' && spec.projectNamespace, 'spec.projectNamespace', 'needs the mode Stateless'),
+    ...when(mode !== 'Stateless' && spec.rolloutOrder, 'spec.rolloutOrder', 'needs the mode Stateless'),
+    ...when(customOperator(spec) && spec.restartOnChange, 'spec.restartOnChange', 'is not used by an operator'),
+    ...when(mode === 'Operator' && spec.defaults?.podPatch, 'spec.defaults.podPatch', 'is not used by an operator'),
+    ...eachService(spec, (service, path) =>
+      STATELESS_ONLY.map(([field, isUsed]) =>
+        when(mode !== 'Stateless' && isUsed(service), `${path}.${field}`, 'needs the mode Stateless'),
+      ),
+    ),
     ...eachService(spec, ({ image, groupId }, path) => [
       when(needsImage && !image, `${path}.image`, 'is required'),
       when(mode === 'Stateless' && groupId, `${path}.groupId`, 'needs the mode Stateful'),
@@ -107,6 +139,11 @@ function operatorProblems({ id, spec }: Group, operator: Operator): Problem[] {
     ...Object.keys(operator).flatMap((field) => when(!allowed.has(field), `spec.operator.${field}`, unused)),
     ...eachService(spec, (service, path) => [
       ...Object.keys(service).map((field) => when(!allowedFields.has(field), `${path}.${field}`, unused)),
+      when(
+        name === 'elasticsearch' && !service.resources.mem,
+        `${path}.resources.mem`,
+        'is required, as it sets the heap',
+      ),
       when(isCustom && service.scale === 0, `${path}.scale`, `must be at least 1 for the operator ${name}`),
       when(isCustom && service.workload === 'PerNode', `${path}.workload`, unused),
       ...PASSWORD_VARIABLES.map((key) =>

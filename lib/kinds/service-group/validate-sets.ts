@@ -15,6 +15,7 @@ const OWN_FIELDS = new Set([
   'workload',
   'meshEnable',
   'trafficSecurity',
+  'restartId',
 ]);
 
 const pathOf = ({ spec }: Group, service: Service) => `spec.services[${spec.services.indexOf(service)}]`;

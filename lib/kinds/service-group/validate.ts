@@ -1,10 +1,13 @@
 // The rules beyond the schema.
 import {
   type ClusterView,
+  canonicalJson,
+  conditionOf,
   DnsLabel,
   groupBy,
   type Manifest,
   type Problem,
+  type Resource,
   unknownName,
   when,
 } from '../../kit/index.ts';
@@ -12,28 +15,37 @@ import {
   customOperator,
   type Group,
   groupOf,
+  hasClaimPerPod,
   inDependencyOrder,
   setsOf,
-  wantsMutualTls,
   workloadName,
 } from './group.ts';
+import { inputsOf } from './inputs.ts';
+import { JOB_SUFFIX_LENGTH } from './jobs.ts';
 import { transportOf } from './render/container.ts';
+import { externalName, portName } from './render/network.ts';
 import { passwordSecretName } from './render/operators.ts';
 import { quotaRefusal } from './render/overcommit.ts';
-import { claimName, claimNames, isHostPath, volumesOf } from './render/volumes.ts';
+import { headlessName } from './render/stateful-set.ts';
+import { claimNames, claimsOfService, volumesOf } from './render/volumes.ts';
+import { isUnderQuota } from './render/workloads.ts';
 import { type Service, Settings, type Spec } from './schema.ts';
-import { referencedSecrets } from './secrets.ts';
+import { CANNOT_GROW, claimChangeProblems } from './validate-claims.ts';
+import { effectProblems } from './validate-effect.ts';
 import { modeProblems } from './validate-mode.ts';
 import { templateProblems, volumeProblems } from './validate-sets.ts';
+import { markProblems, workloadProblems } from './validate-workload.ts';
 
-type Context = { previous?: Manifest<Spec>; cluster?: ClusterView<Settings> };
+type Context = { previous?: Manifest<Spec> & Partial<Pick<Resource, 'status'>>; cluster?: ClusterView<Settings> };
 type Generated = [path: string, noun: string, name: string];
 
-const MAX_SECRETS = 32;
+/** Of Secrets, and of ConfigMaps. */
+const MAX_INPUTS = 32;
 /** Under GLOBAL, every port is a variable in every pod. */
 const MAX_GLOBAL_PORTS = 300;
-/** Leaves room for the hash in the label controller-revision-hash. */
-const MAX_SET_NAME = 52;
+/** Each leaves room for a suffix: the hash in the label controller-revision-hash, the time of a run, or our own hash. */
+const LONGEST_NAMES: Record<string, number> = { StatefulSet: 52, CronJob: 52, Job: 62 - JOB_SUFFIX_LENGTH };
+const WORKLOAD_NOUNS: Record<string, string> = { Stateful: 'StatefulSet', CronJob: 'CronJob', Job: 'Job' };
 
 export function validateGroup(manifest: Manifest<Spec>, { previous, cluster }: Context): Problem[] {
   const group = groupOf(manifest, cluster?.settings ?? Settings.parse({}));
@@ -41,14 +53,17 @@ export function validateGroup(manifest: Manifest<Spec>, { previous, cluster }: C
   // Names and ordinals mean nothing until these are mended.
   if (structural.length > 0) return structural;
   const before = previous && groupOf(previous, group.settings);
+  const trouble = previous?.status && conditionOf(previous.status, 'Ready')?.reason;
   return [
     ...nameProblems(groupNames(group)),
+    ...markProblems(manifest.spec.defaults ?? {}, 'spec.defaults'),
+    ...manifest.spec.services.flatMap((service, index) => markProblems(service, `spec.services[${index}]`)),
     ...group.spec.services.flatMap((service, index) => serviceProblems(group, service, `spec.services[${index}]`)),
     ...sizeProblems(group.spec),
     ...passwordProblems(group),
-    ...tlsProblems(group, before),
+    ...effectProblems(group, before),
     ...(group.spec.mode === 'Stateful' ? templateProblems(group, before) : []),
-    ...(before ? changeProblems(before, group) : []),
+    ...(before ? changeProblems(before, group, trouble) : []),
   ];
 }
 
@@ -86,20 +101,20 @@ function groupNames(group: Group): Generated[] {
   const ofServices = spec.services.flatMap((service, index): Generated[] => {
     const path = `spec.services[${index}].name`;
     const name = workloadName(group, service);
-    if (!service.ports?.length) return [[path, 'workload', name]];
-    return [...new Set([name, service.name])].map((each) => [path, 'Service', each]);
+    const services = [
+      ...(service.ports?.length ? new Set([name, service.name]) : []),
+      ...(service.workload === 'Stateful' ? [headlessName(name)] : []),
+      ...(service.externalService ? [externalName(name)] : []),
+    ].map((each): Generated => [path, 'Service', each]);
+    const noun = WORKLOAD_NOUNS[service.workload];
+    return noun || services.length === 0 ? [[path, noun ?? 'workload', name], ...services] : services;
   });
   const claims = spec.services.flatMap((service, index) =>
-    claimNames(group, service).map((name): Generated => {
-      const at = service.binds?.findIndex(
-        ({ hostPath }) => !isHostPath(hostPath) && claimName(group, service, hostPath) === name,
-      );
-      return [
-        `spec.services[${index}].binds[${at}].hostPath`,
-        spec.mode === 'Stateful' ? `claim template of ${service.name}` : 'claim',
-        name,
-      ];
-    }),
+    claimsOfService(group, service).map(({ name, field }): Generated => [
+      `spec.services[${index}].${field}`,
+      hasClaimPerPod(group, service) ? `claim template of ${service.name}` : 'claim',
+      name,
+    ]),
   );
   const sets = () =>
     setsOf(group).map(({ name, members: [first] }): Generated => {
@@ -133,12 +148,9 @@ function serviceProblems(group: Group, service: Service, path: string): Problem[
   ];
   const volumeNames = [
     ...volumes.map(({ name }) => name),
-    ...(mode === 'Stateful' ? claimNames(group, service).filter(isLabel) : []),
+    ...(hasClaimPerPod(group, service) ? claimNames(group, service).filter(isLabel) : []),
   ];
-  const refusal =
-    mode === 'Stateful' || (mode === 'Stateless' && service.workload === 'PerNode')
-      ? quotaRefusal(group, service.resources)
-      : undefined;
+  const refusal = isUnderQuota(group, service) ? quotaRefusal(group, service.resources) : undefined;
   const needs = (field: string, isMissing: unknown, message: string) =>
     isMissing ? [{ path: `${path}.${field}`, message }] : [];
   return [
@@ -151,6 +163,8 @@ function serviceProblems(group: Group, service: Service, path: string): Problem[
       repeats(each.map(({ mountPath }) => [path, 'mount path', mountPath])),
     ),
     ...repeats(ports.map((port, at) => [`${path}.ports[${at}]`, 'port', `${port.port}/${transportOf(port)}`])),
+    ...repeats(ports.map((port, at) => [`${path}.ports[${at}]`, 'port name', portName(port, at)])),
+    ...workloadProblems(group, service, path),
     ...repeats(imagePullSecrets.map(({ name }, at) => [`${path}.imagePullSecrets[${at}]`, 'Secret', name])),
     ...needs('ingress', service.ingress && ports.length === 0, 'needs a port'),
     ...needs(
@@ -165,9 +179,9 @@ function serviceProblems(group: Group, service: Service, path: string): Problem[
 function sizeProblems(spec: Spec): Problem[] {
   const ports = spec.services.flatMap((service) => service.ports ?? []).length;
   return [
-    ...(referencedSecrets(spec).size > MAX_SECRETS
-      ? [{ path: 'spec.services', message: `may name at most ${MAX_SECRETS} Secrets` }]
-      : []),
+    ...[...groupBy(inputsOf([spec.services, spec.defaults?.podPatch]), ({ kind }) => kind)].flatMap(([kind, same]) =>
+      when(same.length > MAX_INPUTS, 'spec.services', `may name at most ${MAX_INPUTS} ${kind}s`),
+    ),
     ...(spec.serviceDiscoveryMode === 'GLOBAL' && ports > MAX_GLOBAL_PORTS
       ? [
           {
@@ -185,36 +199,28 @@ function passwordProblems(group: Group): Problem[] {
   if (!operator) return [];
   const name = passwordSecretName(group, operator);
   const message = `the operator keeps its password in the Secret "${name}"; use a Secret of another name`;
-  return when(referencedSecrets(group.spec).has(name), 'spec.services', message);
+  const isNamed = inputsOf(group.spec.services).some((input) => input.kind === 'Secret' && input.name === name);
+  return when(isNamed, 'spec.services', message);
 }
 
-/** Istio carries only TCP. What is stored already may stay as it is. */
-function tlsProblems({ spec }: Group, before: Group | undefined): Problem[] {
-  const protectsNothing = (service: Service) =>
-    wantsMutualTls(service) && service.ports?.length && service.ports.every((port) => transportOf(port) !== 'TCP');
-  const stored = new Set(before?.spec.services.filter(protectsNothing).map(({ name }) => name));
-  return spec.services.flatMap((service, index) =>
-    when(
-      protectsNothing(service) && !stored.has(service.name),
-      `spec.services[${index}].trafficSecurity`,
-      'https protects only TCP ports, and the service has none',
-    ),
-  );
-}
-
-function changeProblems(before: Group, after: Group): Problem[] {
+/** `trouble` is the reason that the stored group gives for its state. */
+function changeProblems(before: Group, after: Group, trouble: string | undefined): Problem[] {
   const fixed = ({ spec: { type, projectNamespace, mode, operator } }: Group) => ({
     type,
     projectNamespace,
     mode,
     'operator.name': operator?.name,
+    'operator.storage': canonicalJson(operator?.storage),
+    // A database keeps its first password.
+    'operator.passwordSecretRef': trouble === 'SecretNotFound' || canonicalJson(operator?.passwordSecretRef),
   });
   const was: Record<string, unknown> = fixed(before);
   const changed = Object.entries(fixed(after)).filter(([field, value]) => was[field] !== value);
   if (changed.length > 0)
     return changed.map(([field]) => ({
       path: `spec.${field}`,
-      message: 'cannot be changed; delete the group and create it again',
+      message:
+        'cannot be changed; delete the group and create it again, which keeps its data only under claimRetention: Retain',
     }));
   if (before.namespace !== after.namespace) {
     return [
@@ -224,17 +230,22 @@ function changeProblems(before: Group, after: Group): Problem[] {
       },
     ];
   }
-  const isReplicated = ({ spec }: Group) => spec.services.some(({ scale }) => scale > 1);
-  if (after.spec.operator?.name === 'mysql' && isReplicated(before) !== isReplicated(after))
+  const isReplicated = ({ spec }: Group) => spec.services.some(({ scale }) => scale !== 1);
+  // KubeDB never made a group of two, so that one can still become anything.
+  const isMade = before.spec.services[0]?.scale !== 2;
+  if (after.spec.operator?.name === 'mysql' && isMade && isReplicated(before) !== isReplicated(after))
     return [{ path: 'spec.services[0].scale', message: 'mysql cannot go between one server and a replication group' }];
-  return after.spec.mode === 'Stateful' ? volumeProblems(before, after) : [];
+  return [
+    ...(after.spec.mode === 'Stateful' ? volumeProblems(before, after) : []),
+    ...claimChangeProblems(before, after, trouble === CANNOT_GROW),
+  ];
 }
 
 const isLabel = (name: string) => DnsLabel.safeParse(name).success;
 
 function nameProblems(names: Generated[]): Problem[] {
   const invalid = names.flatMap(([path, noun, name]) => {
-    const most = noun === 'StatefulSet' ? MAX_SET_NAME : 63;
+    const most = LONGEST_NAMES[noun] ?? 63;
     const needsLetter = noun === 'Service' || noun === 'StatefulSet';
     const fault =
       (name.length > most && `is over ${most} characters`) ||

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { readDocuments } from '../../../lib/client/documents.ts';
-import { Pods, Secrets } from '../../../lib/kube/builtin.ts';
+import { Namespaces, Pods, Secrets } from '../../../lib/kube/builtin.ts';
 
 export const OWN = 'services--shop';
 export const ports = [{ port: 80 }];
@@ -49,3 +49,38 @@ export async function resync(world, target) {
   await world.advance(1);
   return world.untilReady(target);
 }
+
+export const RESTRICTED = { 'pod-security.kubernetes.io/enforce': 'restricted' };
+
+/** The example application, as `store` in the namespace `prod`, with its password in the Secret `db`. */
+export function application(): any {
+  const text = readFileSync('examples/manifests/service-group-application.yaml', 'utf8');
+  const { spec } = readDocuments(text.replaceAll('name: shop-store', 'name: db'), 'example')[0].value as any;
+  return group(spec.services, { ...spec, projectNamespace: 'prod' }, { name: 'store', namespace: 'prod' });
+}
+
+export const setSecret = (world, name, stringData, namespace = 'prod') =>
+  world.kube.apply(Secrets, { metadata: { namespace, name }, stringData });
+
+export async function addProd(world) {
+  await world.kube.create(Namespaces, { metadata: { name: 'prod', labels: RESTRICTED } });
+  await setSecret(world, 'db', { password: 'first-hunter2' });
+  await setSecret(world, 'api', { TOKEN: 't' });
+}
+
+/** Changes some services, and names no other. */
+export async function change(world, target, ...services) {
+  const outcome = await world.command({ action: 'patch', ...target, strategic: true, patch: { spec: { services } } });
+  if (outcome.result === 'Rejected') throw new Error(JSON.stringify(outcome.problems));
+  return target;
+}
+
+/** As an autoscaler does it. */
+export const autoscale = (world, path, replicas) =>
+  world.kube.json({
+    method: 'PATCH',
+    path: `/apis/apps/v1/namespaces/${path}/scale`,
+    query: { fieldManager: 'autoscaler' },
+    contentType: 'application/merge-patch+json',
+    body: { spec: { replicas } },
+  });

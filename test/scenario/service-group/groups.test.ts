@@ -1,4 +1,5 @@
 import { expect } from 'vitest';
+import { OperatorsStandIn } from '../../../infra/sandbox/stand-ins/service-group/index.ts';
 import { cluster } from '../../../lib/kinds/cluster/definition.ts';
 import { serviceGroup } from '../../../lib/kinds/service-group/definition.ts';
 import {
@@ -19,7 +20,7 @@ import {
 import { kubeError } from '../../harness/gateway.ts';
 import { hasSamples, sample, sampleFiles } from '../../harness/samples.ts';
 import { scenario } from '../../harness/scenario.ts';
-import { addPassword, example, group, namesOf, OWN, podsOf, ports, resync, service } from './fixtures.ts';
+import { addPassword, example, group, messageOf, namesOf, OWN, podsOf, ports, resync, service } from './fixtures.ts';
 
 const CLUSTER = { kind: 'Cluster', name: 'test' };
 const shared = { projectNamespace: 'project' };
@@ -112,14 +113,25 @@ scenario('a change touches only what it must, and drift is repaired', async (wor
   );
   expect(left).toEqual([[], [], [], ['web']]);
 
-  const namesake = await world.apply(
-    group([service('x')], {}, { namespace: 'other', annotations: { 'lullplane.io/adopt': 'true' } }),
-  );
-  await world.untilReason(namesake, 'Conflict');
-  await world.untilGone(await world.tell('delete', namesake));
-  expect(await podsOf(world, 'web')).toHaveLength(3);
   await world.untilGone(await world.tell('delete', shop));
   expect(await world.kube.get(Namespaces, { name: OWN })).toBeUndefined();
+});
+
+scenario('a group of the same name in another namespace is told at once what to do', async (world) => {
+  const shop = await world.apply(group([service('web')]));
+  await world.untilReady(shop);
+  const manifest = group([service('x')], {}, { namespace: 'other', annotations: { 'lullplane.io/adopt': 'true' } });
+  const remedy = 'give this group another name or spec.type';
+  expect((await world.command({ action: 'apply', manifest })).problems).toEqual([
+    { path: 'metadata.name', message: expect.stringContaining(`runs in the namespace ${OWN}; ${remedy}`) },
+  ]);
+
+  // Intake knows nothing of what an orphaned group left.
+  await world.untilGone(await world.tell('delete', shop, { orphan: true }));
+  const namesake = await world.apply(manifest);
+  expect(messageOf(await world.untilReason(namesake, 'Conflict', { seconds: 1 }))).toContain(remedy);
+  await world.untilGone(await world.tell('delete', namesake));
+  expect(await podsOf(world, 'web')).toHaveLength(1);
 });
 
 scenario('groups that come and go at once keep the shared Service, and their own pods and claims', async (world) => {
@@ -226,6 +238,17 @@ scenario(
       expect(await world.kube.get(type, metadata)).toMatchObject({ spec });
     }
     expect(JSON.stringify([world.lambdas.database.stream, world.lambdas.logs])).not.toMatch(/hunter2|aHVudGVyMg/);
+
+    expect(sent.findLast(({ kind }) => kind === 'MySQL').spec.authSecret).not.toHaveProperty('kind');
+
+    const operators: any = world.cluster.standIns.find((standIn) => standIn instanceof OperatorsStandIn);
+    operators.stopped = true;
+    const larger = [service('redis', { resources: { cpu: 1, mem: 1024 } }), service('sentinel')];
+    await world.patch(targets[1], { spec: { services: larger } });
+    await world.advance(5);
+    expect(messageOf(await world.get(targets[1]))).toBe('redis: the redis operator has not made the change yet');
+    operators.stopped = false;
+    await world.untilReady(targets[1]);
 
     expect(await namesOf(world, PeerAuthentications, 'project')).toEqual(['web', 'web-shop']);
     await world.untilReady(await world.apply(meshed('http')));

@@ -48,3 +48,9 @@ scenario('a group that asks for mutual TLS stalls without Istio, and without its
   world.lambdas.interceptors.pop();
   expect((await world.untilReason(shop, 'SidecarMissing', { seconds: 120 })).status.phase).toBe('Failed');
 });
+
+scenario('serviceMesh leaves a namespace on its revision of Istio', async (world) => {
+  await world.kube.create(Namespaces, { metadata: { name: 'canary', labels: { 'istio.io/rev': '1-24' } } } as any);
+  await world.untilReady(await world.apply(group([service('web')], { projectNamespace: 'canary', serviceMesh: true })));
+  expect((await world.kube.get(Namespaces, { name: 'canary' }))?.metadata.labels).not.toHaveProperty('istio-injection');
+});

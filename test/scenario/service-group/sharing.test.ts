@@ -52,7 +52,9 @@ scenario(
     ]);
 
     await world.untilReady(await world.apply(member('shop', [service('api')])));
-    const namesake = await world.apply(member('shop', [service('api')], { namespace: 'other' }));
+    // Intake refuses a new namesake with a service of the same name, so it gets that later.
+    const namesake = await world.apply(member('shop', [service('x', { scale: 0 })], { namespace: 'other' }));
+    await world.apply(member('shop', [service('api')], { namespace: 'other' }));
     await world.untilReason(namesake, 'Conflict');
     expect((await world.command({ action: 'logs', ...namesake })).problems[0].message).toContain('has no pods');
     await world.untilGone(await world.tell('delete', namesake));

@@ -1,15 +1,7 @@
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { groupOf } from '../../../lib/kinds/service-group/group.ts';
-import { renderGroup } from '../../../lib/kinds/service-group/render/index.ts';
-import { Settings, Spec } from '../../../lib/kinds/service-group/schema.ts';
 import { binds, example, group, ports, service } from '../../scenario/service-group/fixtures.ts';
-
-const render = (manifest, settings = {}): any[] =>
-  renderGroup(groupOf({ ...manifest, spec: Spec.parse(manifest.spec) }, Settings.parse(settings)), true).map(
-    ({ object }) => object,
-  );
-const mainOf = (objects) => objects.find(({ spec }) => spec.template).spec.template.spec.containers[0];
+import { mainOf, render } from './helpers.ts';
 
 test.each([
   ['Deployment', [1, 1024], [1, 1], 0, 1, '1000m/1024Mi', '1000m/1024Mi'],

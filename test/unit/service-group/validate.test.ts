@@ -1,18 +1,9 @@
 import { expect, test } from 'vitest';
-import { check, formatProblem } from '../../../lib/api/problems.ts';
 import { serviceGroup } from '../../../lib/kinds/service-group/definition.ts';
 import { Settings, Spec } from '../../../lib/kinds/service-group/schema.ts';
-import { validateGroup } from '../../../lib/kinds/service-group/validate.ts';
 import { binds, group, ports, service } from '../../scenario/service-group/fixtures.ts';
+import { problemsOf } from './helpers.ts';
 
-function problemsOf(manifest, before?) {
-  const { value: spec, problems } = check(Spec, manifest.spec, ['spec']);
-  const context: any = {
-    previous: before && { ...before, spec: Spec.parse(before.spec) },
-    cluster: { settings: Settings.parse({ cpuNumQuota: 2 }) },
-  };
-  return (problems ?? validateGroup({ ...manifest, spec }, context)).map(formatProblem).join('\n');
-}
 const stateful = { mode: 'Stateful' };
 const shared = { projectNamespace: 'project' };
 const member = (name, fields = {}) => service(name, { image: 'db:1', binds, ...fields });

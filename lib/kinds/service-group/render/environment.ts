@@ -1,6 +1,7 @@
 import type { V1EnvVar } from '@kubernetes/client-node';
 import { byName, type Group, hostOf, type MemberSet, workloadName } from '../group.ts';
 import type { Env, Service } from '../schema.ts';
+import { variableOrder, withReferencesRenamed } from '../variable-order.ts';
 
 const field = (name: string, fieldPath: string): V1EnvVar => ({
   name,
@@ -18,9 +19,10 @@ const POD_VARIABLES = [
 const prefixOf = ({ name }: Service) => name.toUpperCase().replaceAll('-', '_');
 
 export const variablesOf = (env: Env = {}): V1EnvVar[] =>
-  Object.entries(env)
-    .map(([name, value]) => (typeof value === 'string' ? { name, value } : { name, valueFrom: value }))
-    .toSorted(byName);
+  variableOrder(env).names.map((name) => {
+    const value = env[name];
+    return typeof value === 'string' ? { name, value } : { name, valueFrom: value };
+  });
 
 /** The user's come last, so that `$(POD_IP)` in them is expanded, and replace generated ones of the same name. */
 export function merged(generated: V1EnvVar[], env: Env = {}): V1EnvVar[] {
@@ -63,15 +65,17 @@ export function statefulEnvironment(group: Group, sets: MemberSet[], { members }
   }
   const expand = (text: string) =>
     text.replaceAll(/\$\{(\w+)\}/g, (whole, name: string) => addresses.get(name) ?? whole);
-  const numbered = members.flatMap(({ env = {} }, ordinal) =>
-    Object.entries(env).map(
-      ([key, value]) => [`N${ordinal}_${key}`, typeof value === 'string' ? expand(value) : value] as const,
-    ),
-  );
-  return merged(
-    [...POD_VARIABLES, field('SELF_HOST', 'status.podIP'), ...portVariables('SELF', members[0])],
-    Object.fromEntries(numbered),
-  );
+  const generated = [...POD_VARIABLES, field('SELF_HOST', 'status.podIP'), ...portVariables('SELF', members[0])];
+  const numbered = members.flatMap(({ env = {} }, ordinal) => {
+    const numberedName = (name: string) => `N${ordinal}_${name}`;
+    const isSibling = (name: string) => Object.hasOwn(env, name) && !generated.some((each) => each.name === name);
+    const textOf = (key: string, text: string) =>
+      withReferencesRenamed(expand(text), (name) => (name !== key && isSibling(name) ? numberedName(name) : name));
+    return Object.entries(env).map(
+      ([key, value]) => [numberedName(key), typeof value === 'string' ? textOf(key, value) : value] as const,
+    );
+  });
+  return merged(generated, Object.fromEntries(numbered));
 }
 
 export const daemonEnvironment = ({ env }: Service): V1EnvVar[] => merged(POD_VARIABLES, env);

@@ -1,5 +1,6 @@
 import { Namespaces } from '../../../kit/index.ts';
 import { customOperator, type Group, GROUP_LABEL, inDependencyOrder, type Piece, piece } from '../group.ts';
+import { renderServiceAccounts } from './companions.ts';
 import { renderCustomResource } from './operators.ts';
 import { renderDaemonOperator, renderStateful, renderStateless } from './workloads.ts';
 
@@ -11,10 +12,22 @@ export const STORAGE_CLASS_ANNOTATION = 'lullplane.io/storage-class';
 export const ORIGIN_ANNOTATION = 'lullplane.io/origin';
 export type Origin = 'created' | 'adopted';
 
-export function renderNamespace({ id, namespace, spec, settings }: Group, origin: Origin): Piece {
+/** `istio-injection` outranks the other two, and so would move every pod of the namespace. */
+export function istioChoiceIn(labels: Record<string, string> = {}): string | undefined {
+  const choices = Object.entries(labels).map((label) => label.join('='));
+  return (
+    choices.find((label) => label.startsWith('istio-injection=') && label !== 'istio-injection=enabled') ??
+    choices.find((label) => label.startsWith('istio.io/rev=') || label === 'istio.io/dataplane-mode=ambient')
+  );
+}
+
+export const labelsForInjection = ({ spec, found }: Group): boolean => spec.serviceMesh === true && !found.istioChoice;
+
+export function renderNamespace(group: Group, origin: Origin): Piece {
+  const { id, namespace, spec, settings } = group;
   return piece(Namespaces, {
     name: namespace,
-    labels: { [GROUP_LABEL]: id, ...(spec.serviceMesh && INJECTION_LABEL) },
+    labels: { [GROUP_LABEL]: id, ...(labelsForInjection(group) && INJECTION_LABEL) },
     annotations: {
       [ORIGIN_ANNOTATION]: origin,
       ...(spec.mode !== 'Stateless' && { [STORAGE_CLASS_ANNOTATION]: settings.storageClassName ?? '' }),
@@ -23,7 +36,12 @@ export function renderNamespace({ id, namespace, spec, settings }: Group, origin
 }
 
 /** What the group owns in its namespace, Secrets aside, in the order of applying. */
-export function renderGroup(group: Group, hasIstio: boolean): Piece[] {
+export const renderGroup = (group: Group, hasIstio: boolean): Piece[] => [
+  ...renderServiceAccounts(group),
+  ...renderServices(group, hasIstio),
+];
+
+function renderServices(group: Group, hasIstio: boolean): Piece[] {
   const { spec } = group;
   if (spec.mode === 'Stateful') return renderStateful(group);
   if (spec.mode === 'Stateless')

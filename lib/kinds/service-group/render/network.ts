@@ -1,5 +1,5 @@
 import { Ingresses, Services } from '../../../kit/index.ts';
-import { type Group, hostOf, metadataOf, type Piece, piece, wantsMutualTls } from '../group.ts';
+import { type Group, hostOf, metadataFor, type Piece, piece, wantsMutualTls } from '../group.ts';
 import { DestinationRules, PeerAuthentications } from '../operator-types.ts';
 import type { Port, Service } from '../schema.ts';
 import { transportOf } from './container.ts';
@@ -18,11 +18,23 @@ export interface Exposure {
 export const meshLevel = (service: Service): MeshLevel =>
   wantsMutualTls(service) ? 'mutualTls' : service.meshEnable ? 'plain' : 'none';
 
+export const portName = ({ name, protocol }: Port, index: number): string =>
+  name ?? `${protocol.toLowerCase()}-${index}`;
+
+export const externalName = (workload: string): string => `${workload}-external`;
+
+export function renderExternalService(exposure: Exposure, { externalService }: Service): Piece[] {
+  if (!externalService) return [];
+  const { annotations, ...spec } = externalService;
+  const metadata = { ...exposure.metadata, name: externalName(exposure.metadata.name), annotations };
+  return [renderService({ ...exposure, metadata }, spec)];
+}
+
 export function renderService({ metadata, selector, ports }: Exposure, extra: object = {}): Piece {
   const servicePorts = ports.map((port, index) => ({
-    name: `${port.protocol.toLowerCase()}-${index}`,
+    name: portName(port, index),
     port: port.port,
-    targetPort: port.port,
+    targetPort: port.targetPort ?? port.port,
     protocol: transportOf(port),
   }));
   return piece(Services, metadata, {
@@ -44,13 +56,15 @@ export function renderMesh({ metadata, selector }: Exposure, level: MeshLevel): 
   ];
 }
 
-export function renderIngress(group: Group, name: string, app: string, { ingress, ports = [] }: Service): Piece[] {
+export function renderIngress(group: Group, name: string, service: Service): Piece[] {
+  const { ingress, ports = [] } = service;
   if (!ingress || !ports[0]) return [];
-  const paths = [{ path: '/', pathType: 'Prefix', backend: { service: { name, port: { number: ports[0].port } } } }];
+  const { path = '/', port = ports[0].port, tls, annotations } = ingress;
+  const paths = [{ path, pathType: 'Prefix', backend: { service: { name, port: { number: port } } } }];
   const spec = {
     ingressClassName: group.settings.ingressClassName,
     rules: ingress.hosts.map((host) => ({ host, http: { paths } })),
-    tls: [{ hosts: ingress.hosts }],
+    tls: [{ hosts: ingress.hosts, ...tls }],
   };
-  return [piece(Ingresses, metadataOf(group, name, app), { spec })];
+  return [piece(Ingresses, { ...metadataFor(group, service, name), annotations }, { spec })];
 }

@@ -3,8 +3,9 @@ import { patched, Secrets } from '../../../kit/index.ts';
 import { customOperator, type Group, metadataOf, type Piece, piece } from '../group.ts';
 import { OPERATOR_TYPES } from '../operator-types.ts';
 import type { Service } from '../schema.ts';
+import { hasOrdinalAfter } from './claims.ts';
 import { merged, variablesOf } from './environment.ts';
-import { resourcesOf } from './overcommit.ts';
+import { mebibytesOf, resourcesOf } from './overcommit.ts';
 import { nodeAffinity, tolerationsOf } from './pod.ts';
 import { claimSpec } from './volumes.ts';
 
@@ -21,11 +22,16 @@ interface Operator {
   spec(group: Group, first: Service, passwordSecret: string): object;
 }
 
+const storageOf = (group: Group) => claimSpec(group, group.spec.operator?.storage);
+
 const placement = (group: Group, service: Service) => ({
   affinity: nodeAffinity(service),
   tolerations: tolerationsOf(group),
   imagePullSecrets: service.imagePullSecrets,
 });
+
+export const redisResources = (group: Group, { name, resources }: Service) =>
+  resourcesOf(group, resources, name === 'sentinel' ? 'none' : 'both');
 
 export const OPERATORS: Record<OperatorName, Operator> = {
   elasticsearch: {
@@ -34,7 +40,7 @@ export const OPERATORS: Record<OperatorName, Operator> = {
     claimPrefix: (id) => `elasticsearch-data-${id}-es-addon-`,
     keepsClaims: { volumeClaimDeletePolicy: 'DeleteOnScaledownOnly' },
     spec(group, service) {
-      const heap = Math.floor((service.resources.mem * 1_048_576) / 2_000_000);
+      const heap = Math.floor((mebibytesOf(service.resources.mem ?? 0) * 1_048_576) / 2_000_000);
       const container = {
         name: 'elasticsearch',
         env: merged([{ name: 'ES_JAVA_OPTS', value: `-Xms${heap}m -Xmx${heap}m` }], service.env),
@@ -45,7 +51,7 @@ export const OPERATORS: Record<OperatorName, Operator> = {
         count: service.scale,
         config: group.spec.operator?.config,
         podTemplate: { spec: { ...placement(group, service), containers: [container] } },
-        volumeClaimTemplates: [{ metadata: { name: 'elasticsearch-data' }, spec: claimSpec(group) }],
+        volumeClaimTemplates: [{ metadata: { name: 'elasticsearch-data' }, spec: storageOf(group) }],
       };
       return {
         version: group.spec.operator?.version,
@@ -67,12 +73,12 @@ export const OPERATORS: Record<OperatorName, Operator> = {
         const part = {
           image: service.image,
           replicas: service.scale,
-          resources: resourcesOf(group, service.resources, isSentinel ? 'none' : 'both'),
+          resources: redisResources(group, service),
           ...placement(group, service),
           // The operator gives the sentinels their auth-pass, from the Secret.
           ...(isSentinel
             ? { customConfig: ['down-after-milliseconds 12000', 'failover-timeout 12000'] }
-            : { storage: { persistentVolumeClaim: { metadata: { name: 'redis-data' }, spec: claimSpec(group) } } }),
+            : { storage: { persistentVolumeClaim: { metadata: { name: 'redis-data' }, spec: storageOf(group) } } }),
         };
         return [service.name, part] as const;
       });
@@ -99,10 +105,11 @@ export const OPERATORS: Record<OperatorName, Operator> = {
       return {
         version: group.spec.operator?.version,
         replicas: service.scale,
-        ...(service.scale > 1 && { topology: { mode: 'GroupReplication' } }),
-        authSecret: { kind: 'Secret', name, externallyManaged: true },
+        ...(service.scale !== 1 && { topology: { mode: 'GroupReplication' } }),
+        // KubeDB knows `kind` only from v0.59, where it defaults to Secret.
+        authSecret: { name, externallyManaged: true },
         storageType: 'Durable',
-        storage: claimSpec(group),
+        storage: storageOf(group),
         podTemplate: {
           spec: {
             tolerations: tolerationsOf(group),
@@ -124,7 +131,7 @@ export function renderCustomResource(group: Group, name: OperatorName, first: Se
 export function isOperatorClaim({ id, spec }: Group, name: string): boolean {
   const operator = customOperator(spec);
   const prefix = operator && OPERATORS[operator].claimPrefix(id);
-  return prefix !== undefined && name.startsWith(prefix) && /^\d+$/.test(name.slice(prefix.length));
+  return prefix !== undefined && hasOrdinalAfter(prefix, name);
 }
 
 export const passwordSecretName = ({ id }: Group, operator: OperatorName): string =>

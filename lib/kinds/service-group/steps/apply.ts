@@ -1,7 +1,8 @@
-import type { V1Secret, V1Service } from '@kubernetes/client-node';
+import type { V1Secret, V1Service, V1StatefulSet } from '@kubernetes/client-node';
 import {
   type Applied,
   hasStatus,
+  Jobs,
   type Live,
   Namespaces,
   PersistentVolumeClaims,
@@ -9,14 +10,18 @@ import {
   Secrets,
   Services,
   Stall,
+  StatefulSets,
 } from '../../../kit/index.ts';
 import type { Piece } from '../group.ts';
 import { PeerAuthentications } from '../operator-types.ts';
-import { INJECTION_LABEL, renderNamespace } from '../render/index.ts';
-import type { Namespace } from './namespace.ts';
+import { INJECTION_LABEL, labelsForInjection, renderNamespace } from '../render/index.ts';
+import { leavesReplicas } from '../replicas.ts';
+import { disownReplicas } from './autoscalers.ts';
+import { grow, mismatchOf, sizeToReach } from './claim-size.ts';
+import { type Namespace, refuseTakenNamespace } from './namespace.ts';
 import type { Context, Observation } from './observe.ts';
 import { nameOf, refuseClaim, take } from './ownership.ts';
-import type { Seen } from './seen.ts';
+import type { Seen } from '../seen.ts';
 
 type Action = Applied<unknown>['action'];
 
@@ -40,23 +45,22 @@ export class Applier {
   }
 
   /** Returns the namespace while it is terminating. A project namespace is nobody's: it is only created and labelled. */
-  async namespace({ group, origin, retained }: Observation): Promise<Namespace | undefined> {
+  async namespace({ group, origin, retained, anyNamespace: live }: Observation): Promise<Namespace | undefined> {
     const { kube } = this.#context;
     for (const { type, live } of retained) await take(this.#context, type, live);
     if (!group.spec.projectNamespace) {
+      refuseTakenNamespace(this.#context, live);
       const action = await this.apply(renderNamespace(group, origin));
       return action === 'terminating' ? this.#seen.find(Namespaces, group.namespace) : undefined;
     }
     const metadata = { name: group.namespace };
-    const live = await kube.get(Namespaces, metadata);
     if (live?.metadata.deletionTimestamp) return live;
     if (!live) {
       await kube.create(Namespaces, { metadata }).catch((error: unknown) => {
         if (!hasStatus(error, 409)) throw error;
       });
     }
-    // An explicit value is somebody's decision.
-    if (group.spec.serviceMesh && !live?.metadata.labels?.['istio-injection'])
+    if (labelsForInjection(group) && !live?.metadata.labels?.['istio-injection'])
       await kube.patch(Namespaces, metadata, { metadata: { labels: INJECTION_LABEL } });
     return undefined;
   }
@@ -67,9 +71,18 @@ export class Applier {
     for (const { type, live } of objects.surplus()) if (type === PeerAuthentications) await objects.delete(type, live);
   }
 
+  wouldChange(piece: Piece): boolean {
+    const { type, object } = piece;
+    if (type === Jobs) return !this.#seen.find(Jobs, object.metadata.name);
+    if (type !== PersistentVolumeClaims) return this.#context.objects.needsApply(type, object);
+    const live = this.#seen.find(PersistentVolumeClaims, object.metadata.name);
+    return !live || sizeToReach(piece, live) !== undefined;
+  }
+
   async apply(piece: Piece): Promise<Action> {
     const { type, object } = piece;
     if (type === Services) await this.#resetPorts(object as Rendered<V1Service>);
+    if (type === StatefulSets) await this.#leaveRollingUpdate(object as Rendered<V1StatefulSet>);
     const { action, live } = await this.#write(piece);
     this.#seen.add(live);
     this.done.set(action, [...(this.done.get(action) ?? []), `${type.kind} ${object.metadata.name}`]);
@@ -79,7 +92,14 @@ export class Applier {
   async #write(piece: Piece): Promise<Applied<unknown>> {
     const { objects } = this.#context;
     if (piece.type === PersistentVolumeClaims) return this.#claim(piece);
-    if (objects.needsApply(piece.type, piece.object)) await this.#announce(piece);
+    const existing = this.#seen.find(piece.type, piece.object.metadata.name) as Live | undefined;
+    // A Job's pod cannot change; a change to the service is another Job.
+    if (existing && piece.type === Jobs)
+      return { action: existing.metadata.deletionTimestamp ? 'terminating' : 'unchanged', live: existing };
+    if (objects.needsApply(piece.type, piece.object)) {
+      await this.#announce(piece);
+      if (leavesReplicas(piece)) await disownReplicas(this.#context.kube, piece);
+    }
     const outdated = retypedSecret(this.#seen, piece);
     return outdated ? objects.replace(Secrets, outdated, piece.object) : objects.apply(piece.type, piece.object);
   }
@@ -101,7 +121,17 @@ export class Applier {
     });
   }
 
-  /** An existing claim never changes, except that it may become ours. */
+  /** An apply cannot remove the server's default `rollingUpdate`, which OnDelete forbids. */
+  async #leaveRollingUpdate({ metadata, spec }: Rendered<V1StatefulSet>): Promise<void> {
+    const live = this.#seen.find(StatefulSets, metadata.name);
+    if (spec?.updateStrategy?.type !== 'OnDelete' || !live?.spec?.updateStrategy?.rollingUpdate) return;
+    await this.#context.kube.patch(StatefulSets, metadata, {
+      metadata: { uid: live.metadata.uid },
+      spec: { updateStrategy: { type: 'OnDelete', rollingUpdate: null } },
+    });
+  }
+
+  /** An existing claim never changes, except that it may become ours, and grow. */
   async #claim(piece: Piece): Promise<Applied<unknown>> {
     const { type, object } = piece;
     const { kube, objects } = this.#context;
@@ -113,14 +143,16 @@ export class Applier {
       return objects.apply(type, object);
     }
     if (live.metadata.deletionTimestamp) return { action: 'terminating', live };
-    const refusal = await refuseClaim(this.#context, object, live);
+    const refusal = (await refuseClaim(this.#context, object, live)) ?? mismatchOf(piece, live);
     if (refusal)
       throw new Stall('Conflict', `${type.kind} ${live.metadata.namespace}/${live.metadata.name} ${refusal}`);
     const marks = Object.entries(object.metadata.annotations ?? {});
     const isOurs = objects.owns(live);
-    if (isOurs && marks.every(([key, value]) => live.metadata.annotations?.[key] === value))
-      return { action: 'unchanged', live };
+    const isMarked = isOurs && marks.every(([key, value]) => live.metadata.annotations?.[key] === value);
+    const size = sizeToReach(piece, live);
+    if (isMarked && !size) return { action: 'unchanged', live };
     await this.#announce(piece);
-    return { action: isOurs ? 'configured' : 'adopted', live: await take(this.#context, type, live, object) };
+    const taken = isMarked ? live : await take(this.#context, type, live, object);
+    return { action: isOurs ? 'configured' : 'adopted', live: size ? await grow(kube, live, size) : taken };
   }
 }

@@ -14,10 +14,18 @@ import {
   StatefulSets,
   type Wire,
 } from '../../../kit/index.ts';
-import { customOperator, type Piece } from '../group.ts';
+import { customOperator, type Piece, workloadName } from '../group.ts';
 import { type CustomResource, OPERATOR_TYPES } from '../operator-types.ts';
-import { CLAIM_ANNOTATION, claimAnnotations, MEMBER_ANNOTATION, SET_KEEPS_CLAIMS } from '../render/claims.ts';
+import {
+  CLAIM_ANNOTATION,
+  claimAnnotations,
+  hasOrdinalAfter,
+  MEMBER_ANNOTATION,
+  memberClaimName,
+  SET_KEEPS_CLAIMS,
+} from '../render/claims.ts';
 import { OPERATORS, passwordSecretName } from '../render/operators.ts';
+import { claimNames } from '../render/volumes.ts';
 import { auditedDeletion } from './audit.ts';
 import type { Context, Here, Observation } from './observe.ts';
 import { claimsOf, RETAINED_ANNOTATION, take } from './ownership.ts';
@@ -33,15 +41,32 @@ const SIDE_BY_SIDE = { concurrency: 8 };
 /** How long a deletion waits for a controller to confirm that it will leave the claims alone. One that is down does. */
 const CONTROLLER_PATIENCE_MS = 300_000;
 
+/** A claim that the group made for one volume can be mounted by name in another, or in a podPatch. */
+export function claimsNamedIn(value: unknown): string[] {
+  if (typeof value !== 'object' || value === null) return [];
+  return Object.entries(value).flatMap(([field, inner]) =>
+    field === 'claimName' && typeof inner === 'string' ? inner : claimsNamedIn(inner),
+  );
+}
+
 /** The data that `pieces` have no use for. An operator's password is in use until the group is deleted. */
 export function unusedData({ resource }: Here, { group, seen, claims }: Observation, pieces: Piece[]): Held[] {
   const wanted = new Set(
-    pieces.flatMap(({ type, object }) => (type === PersistentVolumeClaims ? object.metadata.name : [])),
+    pieces.flatMap(({ type, object }) =>
+      type === PersistentVolumeClaims ? object.metadata.name : claimsNamedIn(object.spec),
+    ),
   );
+  // Scaling down is no reason to lose a pod's data.
+  const ofLivingSets = (resource.metadata.deletionTimestamp ? [] : group.spec.services)
+    .filter(({ workload }) => workload === 'Stateful')
+    .flatMap((service) =>
+      claimNames(group, service).map((template) => memberClaimName(template, workloadName(group, service), '')),
+    );
+  const isWanted = (name: string) => wanted.has(name) || ofLivingSets.some((prefix) => hasOrdinalAfter(prefix, name));
   const operator = resource.metadata.deletionTimestamp && customOperator(group.spec);
   const password = operator && seen.find(Secrets, passwordSecretName(group, operator));
   return [
-    ...claims.flatMap(({ live }) => (wanted.has(live.metadata.name) ? [] : { type: PersistentVolumeClaims, live })),
+    ...claims.flatMap(({ live }) => (isWanted(live.metadata.name) ? [] : { type: PersistentVolumeClaims, live })),
     ...(password ? [{ type: Secrets, live: password }] : []),
   ];
 }

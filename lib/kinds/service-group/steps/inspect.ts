@@ -13,7 +13,7 @@ import {
   StatefulSets,
   unlessForbidden,
 } from '../../../kit/index.ts';
-import { customOperator, type Group } from '../group.ts';
+import { customOperator, type Group, isBatch } from '../group.ts';
 import {
   DEAD_DETAIL,
   DEAD_RETENTION_MS,
@@ -48,7 +48,7 @@ const EVENT_REASONS: Record<string, string> = {
 
 export async function inspect(
   context: Context,
-  { group, seen, ownNamespace }: Observation,
+  { group, seen, ownNamespace, holds }: Observation,
 ): Promise<{ services: ServiceStatus[]; pods: PodRecord[] }> {
   const { kube, now } = context;
   const operator = customOperator(group.spec);
@@ -61,8 +61,8 @@ export async function inspect(
     const { service, container } = classify(pod.metadata);
     return podRecord(pod, service, container, now);
   });
-  await keepRecords(context, pods);
-  return { services: serviceStatuses(group, pods, seen.find, await hintsFromEvents(kube, group, pods)), pods };
+  await keepRecords(context, group, pods);
+  return { services: serviceStatuses(group, pods, holds, await hintsFromEvents(kube, group, pods)), pods };
 }
 
 /** A volume that will not mount, or a network that is not there, shows only in Events. The newest one counts. */
@@ -94,7 +94,7 @@ async function hintsFromEvents(kube: Kube, { namespace }: Group, pods: PodRecord
 }
 
 /** The dead are stored before the records that they were derived from are replaced, so a crash loses none. */
-async function keepRecords(context: Context, pods: PodRecord[]): Promise<void> {
+async function keepRecords(context: Context, { spec }: Group, pods: PodRecord[]): Promise<void> {
   const { details, now } = context;
   const pages = chunks(pods, PODS_PER_ITEM);
   const digest = hashOf(pages.map((page) => hashOf(page)));
@@ -109,7 +109,10 @@ async function keepRecords(context: Context, pods: PodRecord[]): Promise<void> {
   const dead = deadInstances(known, before, pods, now);
   const instancesOf = (records: PodRecord[]) => records.flatMap(({ instances }) => instances);
   const living = instancesOf(pods).filter(({ state }) => state !== 'Dead');
-  const events = instanceEvents([...instancesOf(before), ...known], [...living, ...dead]);
+  // The runs of a Job are meant to come and go.
+  const batch = new Set(spec.services.filter(isBatch).map(({ name }) => name));
+  const lasting = [...living, ...dead].filter(({ service }) => !batch.has(service));
+  const events = instanceEvents([...instancesOf(before), ...known], lasting);
   for (const { reason, message } of events) await context.announce(reason, message);
 
   if (hashOf(dead) !== hashOf(known)) await details.put([[DEAD_DETAIL, dead]]);

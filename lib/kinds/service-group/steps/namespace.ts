@@ -12,13 +12,16 @@ import {
   type ObjectType,
   objectType,
   orAbsent,
+  OWNER_ANNOTATION,
   reconciling,
+  Stall,
   unlessForbidden,
 } from '../../../kit/index.ts';
+import { remedyForNamesake } from '../namesakes.ts';
 import { type Origin, ORIGIN_ANNOTATION } from '../render/index.ts';
 import type { Held } from './data.ts';
 import type { Here } from './observe.ts';
-import { nameOf } from './ownership.ts';
+import { nameOf, namesThisGroup } from './ownership.ts';
 
 export type Namespace = Live<V1Namespace>;
 
@@ -43,6 +46,18 @@ export function originOf({ objects, resource }: Here, live: Namespace | undefine
   });
   const mayAdopt = resource.metadata.annotations?.[ADOPT_ANNOTATION] === 'true';
   return !objects.owns(live) || hasOtherMaker || mayAdopt ? 'adopted' : 'created';
+}
+
+/** Why the group cannot have this namespace as its own, if another group has it or has left its data there. */
+export function takenNamespace({ objects, resource }: Here, live: Namespace | undefined): string | undefined {
+  const owner = live?.metadata.annotations?.[OWNER_ANNOTATION];
+  if (!owner || live.metadata.deletionTimestamp || namesThisGroup(objects, live)) return undefined;
+  return `belongs to ${owner}; ${remedyForNamesake(resource.spec)}`;
+}
+
+export function refuseTakenNamespace(here: Here, live: Namespace | undefined): void {
+  const refusal = takenNamespace(here, live);
+  if (refusal) throw new Stall('Conflict', `Namespace ${live?.metadata.name} ${refusal}`);
 }
 
 /** Kubernetes says in a terminating namespace's conditions what holds it up. */

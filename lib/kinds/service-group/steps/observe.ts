@@ -2,9 +2,12 @@
 import type { V1Secret } from '@kubernetes/client-node';
 import pMap from 'p-map';
 import {
+  ConfigMaps,
+  CronJobs,
   DaemonSets,
   Deployments,
   Ingresses,
+  Jobs,
   type Kube,
   type ListOptions,
   type Live,
@@ -12,7 +15,9 @@ import {
   Nodes,
   type ObjectType,
   PersistentVolumeClaims,
+  PodDisruptionBudgets,
   Secrets,
+  ServiceAccounts,
   Services,
   Stall,
   StatefulSets,
@@ -26,23 +31,25 @@ import {
   type Group,
   groupLabels,
   groupOf,
-  metadataOf,
   type Piece,
-  piece,
   wantsMutualTls,
   workloadName,
 } from '../group.ts';
+import { appOfObject } from '../holds.ts';
+import { standingRuns } from '../jobs.ts';
 import { DestinationRules, OPERATOR_TYPES, PeerAuthentications } from '../operator-types.ts';
+import type { Trouble } from '../pod-records.ts';
 import type { NodeLabels } from '../precheck.ts';
 import { renderClaim } from '../render/claims.ts';
-import { type Origin, renderGroup, STORAGE_CLASS_ANNOTATION } from '../render/index.ts';
+import { istioChoiceIn, type Origin, renderGroup, STORAGE_CLASS_ANNOTATION } from '../render/index.ts';
 import { isOperatorClaim, OPERATORS, passwordSecretName, renderPassword } from '../render/operators.ts';
 import type { Service } from '../schema.ts';
-import { referencedSecrets } from '../secrets.ts';
+import type { Seen } from '../seen.ts';
+import { observeAutoscalers } from './autoscalers.ts';
 import type { Held } from './data.ts';
 import { type Namespace, originOf } from './namespace.ts';
 import { isRetainedFor, type OwnClaim, ownClaims } from './ownership.ts';
-import { Seen } from './seen.ts';
+import { readSources, statedInputs } from './sources.ts';
 
 export type Here = Surroundings<typeof serviceGroup>;
 export type Context = StepContext<typeof serviceGroup>;
@@ -58,6 +65,10 @@ export interface Observation {
   password?: Live<V1Secret>;
   /** The namespace and the password, if an earlier group of this name left them. */
   retained: Held[];
+  /** The namespace, whoever's it is. */
+  anyNamespace: Namespace | undefined;
+  /** Why services must stay as they are, by their name. */
+  holds: ReadonlyMap<string, Trouble>;
 }
 
 /** Lists everything that the group may own, and protects from pruning what must outlive its use. */
@@ -71,44 +82,70 @@ export async function observe(here: Here): Promise<Observation> {
     const listing = objects.observe(type as ObjectType, namespace);
     return (await (isNeeded ? listing : unlessForbidden(listing))) ?? [];
   };
+  const uses = (test: (service: Service) => unknown) => spec.services.some(test);
+  const reads = (kind: string) => statedInputs(group).some((input) => input.kind === kind);
+  const companions = () => [
+    list(
+      PodDisruptionBudgets,
+      uses(({ disruptionBudget }) => disruptionBudget),
+    ),
+    list(
+      ServiceAccounts,
+      uses(({ serviceAccountAnnotations }) => serviceAccountAnnotations),
+    ),
+  ];
   const listings = {
     Stateless: () => [
-      ...[Services, Deployments, DaemonSets, Ingresses].map((type) => list(type)),
+      ...[Services, Deployments, DaemonSets, StatefulSets, Ingresses].map((type) => list(type)),
+      ...[Jobs, CronJobs].map((type) =>
+        list(
+          type,
+          uses(({ workload }) => workload === type.kind),
+        ),
+      ),
+      ...companions(),
       ...[DestinationRules, PeerAuthentications].map((type) => list(type, usesMesh)),
     ],
-    Stateful: () => [Services, StatefulSets, Ingresses].map((type) => list(type)),
+    Stateful: () => [...[Services, StatefulSets, Ingresses].map((type) => list(type)), ...companions()],
     Operator: () => [list(operator ? OPERATOR_TYPES[operator] : DaemonSets)],
   };
-  const [[ownNamespace], ...found] = await Promise.all([
+  const [[ownNamespace], autoscalers, ...found] = await Promise.all([
     spec.projectNamespace ? [] : objects.observeNamed(Namespaces, [{ name: namespace }]),
-    spec.projectNamespace ? [] : list(Secrets, operator !== undefined || referencedSecrets(spec).size > 0),
+    spec.mode === 'Operator' ? undefined : observeAutoscalers(here, group),
+    spec.projectNamespace ? [] : list(Secrets, operator !== undefined || reads('Secret')),
+    list(ConfigMaps, uses(({ files }) => files) || (!spec.projectNamespace && reads('ConfigMap'))),
     list(PersistentVolumeClaims),
     // Claims that a controller makes lack our label at first.
-    spec.mode === 'Stateful' || operator ? kube.list(PersistentVolumeClaims, { namespace }) : [],
+    spec.mode === 'Stateful' || operator || uses(({ workload }) => workload === 'Stateful')
+      ? kube.list(PersistentVolumeClaims, { namespace })
+      : [],
     ...listings[spec.mode](),
   ]);
-  const seen = new Seen();
+  const { seen } = group.found;
   seen.add(...found.flat());
+  if (autoscalers) group.found.autoscalers = autoscalers;
+  group.found.completedJobs = standingRuns(group, resource.status.completedJobs);
 
   const secret = operator && { namespace, name: passwordSecretName(group, operator) };
   for (const { type, live } of objects.surplus()) {
     const isData = type === PersistentVolumeClaims || (type === Secrets && live.metadata.name === secret?.name);
     // Operators copy labels to their children.
-    const isCopy = type === Secrets && live.metadata.ownerReferences;
+    const isCopy = (type === Secrets || type === ConfigMaps) && live.metadata.ownerReferences;
     if (isData || isCopy || type === Namespaces) objects.keep(type, live.metadata);
   }
   const pinned = ownNamespace?.metadata.annotations?.[STORAGE_CLASS_ANNOTATION];
   if (pinned !== undefined) group.settings = { ...group.settings, storageClassName: pinned || undefined };
 
-  const anyNamespace =
-    ownNamespace ?? (spec.projectNamespace ? undefined : await kube.get(Namespaces, { name: namespace }));
+  const anyNamespace = ownNamespace ?? (await kube.get(Namespaces, { name: namespace }));
+  group.found.istioChoice = istioChoiceIn(anyNamespace?.metadata.labels);
   const password = secret && anyNamespace && (seen.find(Secrets, secret.name) ?? (await kube.get(Secrets, secret)));
   const retained = [
-    ...(anyNamespace ? [{ type: Namespaces, live: anyNamespace }] : []),
+    ...(anyNamespace && !spec.projectNamespace ? [{ type: Namespaces, live: anyNamespace }] : []),
     ...(password ? [{ type: Secrets, live: password }] : []),
   ].filter(({ live }) => isRetainedFor(objects, live) && !live.metadata.deletionTimestamp);
   const claims = await ownClaims(here, group, seen);
-  return { group, seen, ownNamespace, origin: originOf(here, anyNamespace), claims, password, retained };
+  const origin = originOf(here, anyNamespace);
+  return { group, seen, ownNamespace, anyNamespace, origin, claims, password, retained, holds: new Map() };
 }
 
 /** What the group should own in its namespace, in order; and whether Istio is there, if any service asks for it. */
@@ -120,14 +157,14 @@ export async function desire(here: Here, observation: Observation): Promise<{ pi
     ? await findIstio(here.kube, group)
     : undefined;
   if (hasIstio === false) refusePlainText(group, seen);
-  const secrets = group.spec.projectNamespace
-    ? []
-    : [...(await passwordOf(here, observation)), ...(await copies(here, group))];
+  const inputs = [...(await passwordOf(here, observation)), ...(await readSources(here, group))];
+  const rendered = renderGroup(group, hasIstio ?? false);
+  const wanted = await pMap(rendered, (each) => isWanted(here, group, each), { concurrency: 8 });
   const operatorClaims = seen
     .all(PersistentVolumeClaims)
     .filter(({ metadata }) => isOperatorClaim(group, metadata.name))
     .map(({ metadata }) => renderClaim(group, metadata.name));
-  return { pieces: [...secrets, ...operatorClaims, ...renderGroup(group, hasIstio ?? false)], hasIstio };
+  return { pieces: [...inputs, ...operatorClaims, ...rendered.filter((_, index) => wanted[index])], hasIstio };
 }
 
 export const ISTIO_ABSENT = 'Istio is not installed, or is off in the Cluster';
@@ -139,7 +176,8 @@ export const withoutIstio = ({ name }: Service): Stall =>
 function refusePlainText(group: Group, seen: Seen): void {
   const endangered = group.spec.services.filter(wantsMutualTls).find((service) => {
     const name = workloadName(group, service);
-    return seen.find(PeerAuthentications, name) ?? !(seen.find(Deployments, name) ?? seen.find(DaemonSets, name));
+    const runs = seen.find(Deployments, name) ?? seen.find(DaemonSets, name) ?? seen.find(StatefulSets, name);
+    return seen.find(PeerAuthentications, name) ?? !runs;
   });
   if (endangered) throw withoutIstio(endangered);
 }
@@ -172,21 +210,13 @@ async function passwordOf({ kube, objects }: Here, { group, password }: Observat
   return [renderPassword(group, operator, value)];
 }
 
-/** A group's own namespace does not exist before the group, so its Secrets come from the resource's namespace. */
-async function copies({ kube, objects }: Here, group: Group): Promise<Piece[]> {
-  if (group.home === group.namespace) return [];
-  const copy = async ([name, keys]: [string, Set<string> | 'all']) => {
-    const source: Live<V1Secret> | undefined = await kube.get(Secrets, { namespace: group.home, name });
-    const metadata = metadataOf(group, name);
-    // Losing the source must not take an earlier copy from running pods.
-    objects.keep(Secrets, metadata);
-    if (!source) return [];
-    const data = Object.fromEntries(
-      Object.entries(source.data ?? {}).filter(([key]) => keys === 'all' || keys.has(key)),
-    );
-    return [piece(Secrets, metadata, { type: keys === 'all' ? source.type : 'Opaque', data })];
-  };
-  return (await pMap(referencedSecrets(group.spec), copy, { concurrency: 8 })).flat();
+/** Left out: a Job that has run and been deleted, and an account that somebody else made and that we only name. */
+async function isWanted({ kube, objects }: Here, { found }: Group, { type, object }: Piece): Promise<boolean> {
+  const { name, annotations } = object.metadata;
+  if (found.seen.find(type, name)) return true;
+  if (type === Jobs) return found.completedJobs[appOfObject(object)]?.name !== name;
+  const existing = type === ServiceAccounts && !annotations && (await kube.get(type, object.metadata));
+  return !existing || objects.owns(existing);
 }
 
 /** An operator's pods lack our labels, but nothing else runs in the group's own namespace. */

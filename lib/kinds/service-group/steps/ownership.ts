@@ -1,5 +1,5 @@
 // Which claims are this group's, and what it may take back from an earlier group of its name.
-import type { V1PersistentVolumeClaim, V1Pod, V1PodSpec } from '@kubernetes/client-node';
+import type { V1PersistentVolumeClaim, V1Pod, V1PodSpec, V1StatefulSet } from '@kubernetes/client-node';
 import pMap from 'p-map';
 import {
   ADOPT_ANNOTATION,
@@ -18,12 +18,12 @@ import {
   StatefulSets,
   type Wire,
 } from '../../../kit/index.ts';
-import { customOperator, type Group } from '../group.ts';
+import { customOperator, type Group, workloadName } from '../group.ts';
 import { OPERATOR_TYPES } from '../operator-types.ts';
 import { CLAIM_ANNOTATION, MEMBER_ANNOTATION, memberClaimName } from '../render/claims.ts';
 import { isOperatorClaim } from '../render/operators.ts';
 import type { Here } from './observe.ts';
-import type { Seen } from './seen.ts';
+import type { Seen } from '../seen.ts';
 
 /** On what a deleted group left for the next group of its name. */
 export const RETAINED_ANNOTATION = 'lullplane.io/retained';
@@ -41,7 +41,7 @@ export const nameOf = ({ kind, metadata }: KubeObject): string => `${kind} ${met
 export const claimsOf = (pod: Wire<V1PodSpec> | undefined): string[] =>
   pod?.volumes?.flatMap(({ persistentVolumeClaim }) => persistentVolumeClaim?.claimName ?? []) ?? [];
 
-const namesThisGroup = (objects: Objects, live: Live) =>
+export const namesThisGroup = (objects: Objects, live: Live) =>
   live.metadata.annotations?.[OWNER_ANNOTATION] === objects.owned(live).metadata.annotations?.[OWNER_ANNOTATION];
 
 export const isRetainedFor = (objects: Objects, live: Live): boolean =>
@@ -61,25 +61,34 @@ export function take<T>({ kube, objects }: Here, type: ObjectType<T>, live: Live
 }
 
 /** The member that mounts each claim of the live StatefulSets, by the claim's name. */
-function membersByClaim(seen: Seen): Map<string, string> {
-  // A copy of a set keeps the label of its original.
-  const sets = seen.all(StatefulSets).filter(({ metadata }) => metadata.labels?.app === metadata.name);
+function membersByClaim(group: Group, seen: Seen): Map<string, string> {
+  const membersOf = ({ metadata: { name, labels, annotations = {} }, spec }: Live<V1StatefulSet>) => {
+    const app = labels?.app ?? '';
+    // A copy of a set keeps the label of its original.
+    if (name !== workloadName(group, { name: app })) return [];
+    if (group.spec.mode === 'Stateless')
+      return Array.from({ length: spec?.replicas ?? 0 }, (_, at) => [at, app] as const);
+    return Object.entries(annotations).flatMap(([key, member]) => {
+      const ordinal = /^G\d+_N(\d+)$/.exec(key)?.[1];
+      return ordinal ? [[Number(ordinal), member] as const] : [];
+    });
+  };
   return new Map(
-    sets.flatMap(({ metadata, spec }) =>
-      Object.entries(metadata.annotations ?? {}).flatMap(([key, member]) => {
-        const ordinal = /^G\d+_N(\d+)$/.exec(key)?.[1];
-        if (!ordinal) return [];
-        return (spec?.volumeClaimTemplates ?? []).map(
-          (template) => [memberClaimName(template.metadata?.name ?? '', metadata.name, ordinal), member] as const,
-        );
-      }),
-    ),
+    seen
+      .all(StatefulSets)
+      .flatMap((set) =>
+        membersOf(set).flatMap(([ordinal, member]) =>
+          (set.spec?.volumeClaimTemplates ?? []).map(
+            (template) => [memberClaimName(template.metadata?.name ?? '', set.metadata.name, ordinal), member] as const,
+          ),
+        ),
+      ),
   );
 }
 
 /** Those that we wrote, and those that a controller made for our StatefulSets or our operator. */
 export async function ownClaims({ kube, objects }: Here, group: Group, seen: Seen): Promise<OwnClaim[]> {
-  const members = membersByClaim(seen);
+  const members = membersByClaim(group, seen);
   const operator = customOperator(group.spec);
   const isOperated = operator && seen.find(OPERATOR_TYPES[operator], group.id);
   const isOurs = async (live: Claim) => {

@@ -1,4 +1,4 @@
-import type { Live, ObjectType } from '../../../kit/index.ts';
+import type { Live, ObjectType } from '../../kit/index.ts';
 
 /** The live objects that a step knows of, in one namespace. */
 export class Seen {
