@@ -1,5 +1,6 @@
 // Flags and arguments that several commands share.
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import milliseconds from 'parse-duration';
 import { LabelSelector } from '../api/kubernetes.ts';
 import { unknownName } from '../api/problems.ts';
 import { Lullplane } from '../client/client.ts';
@@ -68,16 +69,11 @@ export const idOption = () => new Option('--id <id>', "the command's id, so that
 export const idAmong = ({ id }: Flags, index: number, all: unknown[]): string | undefined =>
   id && all.length > 1 ? `${id}-${index + 1}` : id;
 
-const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
-
+/** In milliseconds. The library would take "90" for 90 ms, and pass over words that it does not know. */
 export function parseDuration(text: string): number {
-  if (text === '0') return 0;
-  if (!/^(\d+(\.\d+)?(ms|s|m|h))+$/.test(text))
+  if (!/^(0|(\d+(\.\d+)?(ms|s|m|h|d))+)$/.test(text))
     throw new InvalidArgumentError('Give a duration with its unit, such as 90s, 5m or 1h30m.');
-  return [...text.matchAll(/([\d.]+)(ms|s|m|h)/gy)].reduce(
-    (sum, [, amount, unit = '']) => sum + Number(amount) * (UNIT_MS[unit] ?? 0),
-    0,
-  );
+  return milliseconds(text) ?? 0;
 }
 
 export function parseCount(text: string): number {

@@ -1,6 +1,5 @@
-import { clearScreenDown, moveCursor } from 'node:readline';
+import { createLogUpdate } from 'log-update';
 import type { ObservedResource } from '../api/resource.ts';
-import { truncate } from '../api/values.ts';
 import { progressOf, verdictOf } from '../client/presentation.ts';
 import { printable, shortName } from './print.ts';
 
@@ -13,10 +12,11 @@ export class ProgressView {
   readonly #stream: NodeJS.WriteStream;
   readonly #bars = new Map<string, string>();
   readonly #printed = new Map<string, string>();
-  #drawnLines = 0;
+  readonly #frame: ReturnType<typeof createLogUpdate>;
 
   constructor(stream: NodeJS.WriteStream = process.stdout) {
     this.#stream = stream;
+    this.#frame = createLogUpdate(stream, { showCursor: true });
   }
 
   update(resource: ObservedResource): void {
@@ -43,16 +43,9 @@ export class ProgressView {
 
   /** Prints a lasting line, above the bars. */
   print(line?: string): void {
-    if (this.#drawnLines > 0) {
-      moveCursor(this.#stream, 0, -this.#drawnLines);
-      clearScreenDown(this.#stream);
-    }
-    // Cut to the window, as a wrapped or scrolled line could not be erased.
-    const bars = [...this.#bars.values()]
-      .slice(0, (this.#stream.rows || 24) - 1)
-      .map((text) => truncate(printable(text), (this.#stream.columns || 80) - 1));
-    this.#stream.write([...(line === undefined ? [] : [printable(line)]), ...bars].map((text) => `${text}\n`).join(''));
-    this.#drawnLines = bars.length;
+    if (line !== undefined || this.#bars.size === 0) this.#frame.clear();
+    if (line !== undefined) this.#stream.write(`${printable(line)}\n`);
+    if (this.#bars.size > 0) this.#frame([...this.#bars.values()].map(printable).join('\n'));
   }
 }
 

@@ -1,4 +1,5 @@
 // Reads YAML and JSON files as people save them, and remembers where each field stands.
+import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import {
   type Document,
   isMap,
@@ -62,11 +63,12 @@ export function readDocuments(content: Uint8Array | string, file: string): Sourc
   const text = (typeof content === 'string' ? content : decode(content, file))
     .replaceAll(/^\uFEFF/gm, '')
     .replaceAll(/\r\n?/g, '\n');
+  // YAML forbids it, but the library lets it through.
+  if (text.includes('\0')) throw new FileError(`${file}: not valid YAML or JSON: it holds NUL; save the file as UTF-8`);
 
   return [...parseAllDocuments(text, { ...YAML, lineCounter })].flatMap((document) => {
     const [error] = document.errors;
-    if (error)
-      throw new FileError(`${at(error.pos[0])}: not valid YAML or JSON: ${pastingHint(text) ?? error.message}`);
+    if (error) throw new FileError(`${at(error.pos[0])}: not valid YAML or JSON: ${error.message}`);
     settleKeys(document, at);
     const sourceOf = (value: unknown, base: string[]): SourceDocument[] => {
       if (value === null || value === undefined) return [];
@@ -95,12 +97,6 @@ function settleKeys(document: Document, at: (offset?: number) => string): void {
   });
 }
 
-/** What copying from a web page leaves behind is invisible, or obvious, but never what the parser complains of. */
-function pastingHint(text: string): string | undefined {
-  if (text.trimStart().startsWith('```')) return 'remove the Markdown fence (```) around it';
-  return /^ *\u00A0|:\u00A0/m.test(text) ? 'it has no-break spaces where plain ones belong' : undefined;
-}
-
 function valueOf(document: Document, where: string): unknown {
   try {
     // Through JSON, which refuses an alias to its own parent.
@@ -113,17 +109,13 @@ function valueOf(document: Document, where: string): unknown {
   }
 }
 
-/** PowerShell's `>` writes UTF-16. Without a byte-order mark, the zero bytes of its first character give it away. */
+/** PowerShell's `>` writes UTF-16, with a byte-order mark. */
 function decode(bytes: Uint8Array, file: string): string {
-  const [first, second] = bytes;
-  const isLittleEndian = (first === 0xff && second === 0xfe) || (first !== 0 && second === 0);
-  const isBigEndian = (first === 0xfe && second === 0xff) || first === 0;
-  const encoding = isLittleEndian ? 'utf-16le' : isBigEndian ? 'utf-16be' : 'utf-8';
+  const encoding = getBOMEncoding(bytes) ?? 'utf-8';
   try {
     return new TextDecoder(encoding, { fatal: true }).decode(bytes);
   } catch {
-    const line = new TextDecoder(encoding).decode(bytes).split('\uFFFD')[0]?.split('\n').length;
-    throw new FileError(`${file}:${line}: not valid ${encoding.toUpperCase()}; save the file as UTF-8`);
+    throw new FileError(`${file}: not valid ${encoding.toUpperCase()}; save the file as UTF-8`);
   }
 }
 

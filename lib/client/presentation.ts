@@ -1,4 +1,5 @@
 // How resources read, for the command line and the console alike.
+import prettyMs from 'pretty-ms';
 import type { Display } from '../api/catalog.ts';
 import type { Transition } from '../api/events.ts';
 import { conditionOf, isTrue, type ObservedResource, type Resource } from '../api/resource.ts';
@@ -57,15 +58,8 @@ export function sectionsOf(resource: Resource, details: ReadonlyMap<string, unkn
 
 export function age(time: string | undefined, now = Date.now()): string {
   if (time === undefined) return '';
-  const seconds = Math.max(0, (now - Date.parse(time)) / 1000);
-  const [unit, size] = (
-    [
-      ['d', 86_400],
-      ['h', 3600],
-      ['m', 60],
-    ] as const
-  ).find(([, length]) => seconds >= 2 * length) ?? ['s', 1];
-  return `${Math.floor(seconds / size)}${unit}`;
+  const elapsed = now - Date.parse(time);
+  return elapsed >= 1000 ? prettyMs(elapsed, { compact: true }) : '0s';
 }
 
 export const changeOf = ({ type, from, to }: Transition): string => (type === 'Phase' ? `${from} → ${to}` : to);

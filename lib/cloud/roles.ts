@@ -1,5 +1,5 @@
-import type { AwsCredentials } from './aws.ts';
-import { awsDefaults } from './aws.ts';
+import { fromTemporaryCredentials } from '@aws-sdk/credential-providers';
+import { type AwsCredentials, awsDefaults } from './aws.ts';
 import { environment } from './environment.ts';
 
 export interface Role {
@@ -7,7 +7,7 @@ export interface Role {
   externalId?: string;
 }
 
-/** An EKS token lasts 15 minutes, and dies with the credentials that signed it. */
+/** An EKS token lasts 15 minutes, and dies with the credentials that signed it. The library's own cache would keep them too long. */
 const RENEW_BEFORE_MS = 16 * 60_000;
 
 const sessions = new Map<string, AwsCredentials>();
@@ -18,22 +18,11 @@ export async function assumeRole({ roleArn, externalId }: Role = {}): Promise<Aw
   const held = sessions.get(key);
   if (held?.expiration && held.expiration.getTime() - Date.now() > RENEW_BEFORE_MS) return held;
 
-  const { AssumeRoleCommand, STSClient } = await import('@aws-sdk/client-sts');
-  const sts = new STSClient({ ...awsDefaults, ...(roleArn && { credentials: await assumeRole() }) });
-  const { Credentials: granted } = await sts.send(
-    new AssumeRoleCommand({
-      RoleArn: roleArn ?? environment.accessRoleArn,
-      RoleSessionName: 'lullplane',
-      ExternalId: externalId,
-    }),
-  );
-  if (!granted?.AccessKeyId || !granted.SecretAccessKey) throw new Error('STS returned no credentials');
-  const credentials = {
-    accessKeyId: granted.AccessKeyId,
-    secretAccessKey: granted.SecretAccessKey,
-    sessionToken: granted.SessionToken,
-    expiration: granted.Expiration,
-  };
+  const credentials = await fromTemporaryCredentials({
+    params: { RoleArn: roleArn ?? environment.accessRoleArn, RoleSessionName: 'lullplane', ExternalId: externalId },
+    masterCredentials: roleArn ? await assumeRole() : undefined,
+    clientConfig: awsDefaults,
+  })();
   sessions.set(key, credentials);
   return credentials;
 }
