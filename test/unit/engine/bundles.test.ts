@@ -1,9 +1,15 @@
-import { globSync, readFileSync } from 'node:fs';
+import { globSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { build } from 'esbuild';
 import { expect, test } from 'vitest';
+import { bundleFunction } from '../../../infra/toolchain/bundle.mjs';
+import { scratchDirectory } from '../../harness/shell.ts';
 
-const carries = (text) => (name) =>
-  globSync(`dist/bundles/${name}/*.mjs`).some((file) => readFileSync(file, 'utf8').includes(text));
+const carries = (text) => (name) => {
+  const files = globSync(`dist/bundles/${name}/*.mjs`);
+  expect(files, `the bundle of ${name}`).toContain(`dist/bundles/${name}/index.mjs`);
+  return files.some((file) => readFileSync(file, 'utf8').includes(text));
+};
 const hasKubernetesClient = carries('applyToHTTPSOptions');
 
 test('intake, the sweep and the stream consumer carry no Kubernetes client', () => {
@@ -14,6 +20,24 @@ test('intake, the sweep and the stream consumer carry no Kubernetes client', () 
 
 test("a step carries neither undici nor zod's locales", () => {
   expect(['UND_ERR_CONNECT_TIMEOUT', 'Ung\\xFCltige'].filter((text) => carries(text)('sync-dm-status'))).toEqual([]);
+});
+
+test("a function carries no other step's code", () => {
+  const names = ['link-machines', 'sync-cluster', 'intake', 'sweep', 'pull-images'];
+  expect(names.filter(carries('reservationSet'))).toEqual(['link-machines']);
+});
+
+test.each([
+  ['has changed', 'lib/esm/helpers/index.js', 'which no longer has'],
+  ['has moved', 'dist/helpers.js', 'which is not there'],
+])('the build fails if a file that it patches %s', async (_how, path, wanted) => {
+  const root = scratchDirectory();
+  const parser = join(root, 'node_modules/@aws-lambda-powertools/parser');
+  mkdirSync(dirname(join(parser, path)), { recursive: true });
+  writeFileSync(join(parser, 'package.json'), JSON.stringify({ exports: { './helpers': `./${path}` } }));
+  writeFileSync(join(parser, path), 'export const helper = 1;');
+  writeFileSync(join(root, 'entry.js'), "export * from '@aws-lambda-powertools/parser/helpers';");
+  await expect(bundleFunction(join(root, 'entry.js'), join(root, 'out'))).rejects.toThrow(wanted);
 });
 
 test('nothing that the source imports on demand is CommonJS, whose named exports a chunk loses', async () => {
@@ -35,6 +59,6 @@ test('nothing that the source imports on demand is CommonJS, whose named exports
     const { type, module } = JSON.parse(readFileSync(`node_modules/${name}/package.json`, 'utf8'));
     return type !== 'module' && !module;
   };
-  expect(packages).toContain('@aws-sdk/client-sts');
+  expect(packages).toContain('@aws-lambda-powertools/tracer');
   expect(packages.filter(isCommonJs)).toEqual([]);
 });
