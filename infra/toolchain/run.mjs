@@ -49,7 +49,13 @@ const TASKS = {
   bench: () => withSandbox([], 'node', 'test/bench/main.ts'),
   package: () => osls('package'),
   deploy: () => osls('deploy'),
-  lint: async () => (await inRoot('oxlint', '--type-aware', '--deny-warnings')) || inRoot('oxfmt', '--check'),
+  lint: async () =>
+    (await inRoot('oxlint', '--type-aware', '--deny-warnings')) ||
+    (await inRoot('oxfmt', '--check')) ||
+    run('knip', [], { cwd: ROOT }),
+  // publint checks what was built.
+  'lint:package': async () =>
+    (await run('node', ['infra/toolchain/prepare.mjs'], { cwd: ROOT })) || inRoot('publint', '--strict'),
   async 'lint:template'() {
     await providePrograms(['cfn-lint']);
     return inRoot('cfn-lint', ...(await (await builder()).buildTemplatesToLint()));
