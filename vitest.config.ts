@@ -18,7 +18,8 @@ const INCLUDE: Record<string, string[]> = {
   test: ['test/{unit,scenario}/**/*.test.ts', `!${LONG_SCENARIOS}`],
 };
 
-const isSlow = ({ moduleId }: TestSpecification) => /\/(stack|package|docs|crash)\.test\.ts$/.test(moduleId);
+const isSlow = ({ moduleId }: TestSpecification) =>
+  /\/(stack|package|adding-a-kind|docs|crash)\.test\.ts$/.test(moduleId);
 
 /** Files are sorted by size, so these short but slow ones would run last, on one worker. */
 class SlowFirst extends BaseSequencer {

@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { readFileSync, symlinkSync } from 'node:fs';
+import { existsSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { CloudFormationClient, DescribeStacksCommand, ListStackResourcesCommand } from '@aws-sdk/client-cloudformation';
 import { expect, onTestFinished, test } from 'vitest';
@@ -8,29 +8,35 @@ import { Processes } from '../../infra/sandbox/processes.ts';
 import { readDeployed } from '../../infra/stack/deployed.ts';
 import { CLUSTERS_LIST_KEY, FORMAT, itemKeys } from '../../lib/store/items.ts';
 import { Table } from '../../lib/store/table.ts';
-import { run, scratchDirectory, succeed } from '../harness/shell.ts';
+import { BIN, run, scratchDirectory, succeed } from '../harness/shell.ts';
 
 const ALL_OPTIONS = JSON.parse(readFileSync('test/fixtures/all-stack-options.json', 'utf8'));
 const RELEASE = '4410861';
 const STACK = 'lullplane-prod';
 
+const IN_A_CLONE = ['npm', 'run', 'deploy', '--'];
+
 const flagsOf = (options) => Object.entries(options).map(([name, value]) => `--param=${name}=${String(value)}`);
 
-async function account() {
+async function account(command = IN_A_CLONE) {
   const processes = new Processes(scratchDirectory());
   onTestFinished(() => processes.stopAll());
   const endpoint = await startMoto(processes);
   const [aws, env] = [emulatorSettings(endpoint), emulatorEnvironment(endpoint)];
-  const deploy = (options = {}) => run('npm', ['run', 'deploy', '--', '--stage', 'prod', ...flagsOf(options)], { env });
+  const deploy = (options = {}) => {
+    const [program, ...args] = command;
+    return run(program, [...args, '--stage', 'prod', ...flagsOf(options)], { env });
+  };
   return { aws, env, deploy };
 }
 
 test.each([
-  ['default', {}],
-  ['all', ALL_OPTIONS],
-])('osls deploys the stack to the emulator with %s options', async (_which, options) => {
-  const { aws, deploy } = await account();
-  expect(await deploy(options)).toMatchObject({ status: 0 });
+  ['npm run deploy', 'default', IN_A_CLONE, {}],
+  ['lullplane deploy', 'all', [process.execPath, BIN, 'deploy'], ALL_OPTIONS],
+])('"%s" deploys the stack to the emulator with %s options', async (_how, _which, command, options) => {
+  const { aws, deploy } = await account(command);
+  const deployed = await deploy(options);
+  expect(deployed.status, deployed.stdout + deployed.stderr).toBe(0);
 
   const cloudFormation = new CloudFormationClient(aws);
   const stack = { StackName: STACK };
@@ -58,7 +64,7 @@ test.skipIf(spawnSync('git', ['cat-file', '-e', RELEASE]).status !== 0)(
     symlinkSync(resolve('node_modules'), join(cwd, 'node_modules'));
     // Not its npm script, which would install its own packages over ours.
     await succeed('node', ['-e', "import('./infra/toolchain/build.mjs').then((it) => it.buildStack())"], { cwd });
-    const { memoryMb: _memory, commandTopicArn: _topic, ...options } = ALL_OPTIONS;
+    const { memoryMb: _memory, commandTopicArn: _topic, permissionsBoundary: _boundary, ...options } = ALL_OPTIONS;
     await succeed('node', ['node_modules/osls/bin/serverless.js', 'deploy', '--stage=prod', ...flagsOf(options)], {
       cwd,
       env,
@@ -84,3 +90,27 @@ test.skipIf(spawnSync('git', ['cat-file', '-e', RELEASE]).status !== 0)(
     expect(stores(after)).toEqual(stores(before));
   },
 );
+
+test("the manual's CDK app includes the template, with its own bucket and boundary", async () => {
+  const cwd = scratchDirectory();
+  writeFileSync(join(cwd, 'package.json'), '{"type": "module"}');
+  writeFileSync(join(cwd, 'app.js'), /```js\n(.*?)```/s.exec(readFileSync('docs/deploying.md', 'utf8'))![1]);
+  await Promise.all([
+    succeed('npm', ['install', '--prefer-offline', 'aws-cdk-lib@2', 'constructs@10'], { cwd }),
+    succeed(process.execPath, [BIN, 'build', `--param=schedules=${resolve('examples/schedules.yaml')}`], { cwd }),
+  ]);
+  await succeed(process.execPath, ['app.js'], { cwd, env: { CDK_OUTDIR: 'cdk.out' } });
+
+  const text = readFileSync(join(cwd, `cdk.out/${STACK}.template.json`), 'utf8');
+  expect(text, 'the name under which it was built').not.toContain('lullplane-dev');
+  const { Resources, Conditions } = JSON.parse(text);
+  const chosen = ({ 'Fn::If': [condition, ifSo, ifNot] }) =>
+    new Set(Conditions[condition]['Fn::Equals']).size === 1 ? ifSo : ifNot;
+  const all = (type) => Object.values<any>(Resources).flatMap((each) => (each.Type === type ? each.Properties : []));
+  const [roles, code] = [all('AWS::IAM::Role'), all('AWS::Lambda::Function').map(({ Code }) => Code)];
+  expect(new Set(roles.map(({ PermissionsBoundary }) => chosen(PermissionsBoundary)))).toEqual(
+    new Set(['arn:aws:iam::111122223333:policy/platform-boundary']),
+  );
+  expect(new Set(code.map(({ S3Bucket }) => chosen(S3Bucket)))).toEqual(new Set(['platform-artifacts']));
+  expect(code.filter(({ S3Key }) => !existsSync(join(cwd, '.lullplane/upload', S3Key)))).toEqual([]);
+});

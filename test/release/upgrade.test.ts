@@ -21,9 +21,20 @@ beforeAll(async () => {
   return () => rmSync(source, { recursive: true });
 });
 
+/** The changelog's step that puts off the one restart which it announces. */
+const tolerations = ['lb', 'master', 'control-plane'].map((role) => ({
+  key: `node-role.kubernetes.io/${role}`,
+  operator: 'Exists',
+  effect: 'NoSchedule',
+}));
+const cluster = {
+  provider: { type: 'aws-free-tier', region: 'us-east-1' },
+  settings: { ServiceGroup: { tolerations } },
+};
+
 scenario(
-  "an upgrade restarts only ServiceGroups' pods, and what was stored runs on, scales and is deleted",
-  { skip: !isInHistory, cluster: { provider: { type: 'aws-free-tier', region: 'us-east-1' } }, source },
+  'an upgrade restarts no pod, and what was stored runs on, scales and is deleted',
+  { skip: !isInHistory, cluster, source },
   async (world) => {
     await Promise.all(world.cluster.standIns.map(async (standIn) => standIn.seed?.()));
     const manifests = globSync(join(source, 'examples/manifests/*.yaml')).flatMap((file) =>
@@ -50,8 +61,9 @@ scenario(
       before.filter(({ metadata }) => after.has(metadata.uid) === isKept),
     );
     const groups = targets.filter(({ kind }) => kind === 'ServiceGroup');
-    const ofGroups = await Promise.all(groups.map(async (group) => (await world.get(group)).status.namespace));
-    expect(restarted.filter(({ metadata }) => !ofGroups.includes(metadata.namespace))).toEqual([]);
+    expect(restarted.map(({ metadata }) => metadata.name)).toEqual([]);
+    const { namespace } = (await world.get(groups[0])).status;
+    expect(kept.filter(({ metadata }) => metadata.namespace === namespace).length).toBeGreaterThan(1);
     expect(kept.filter(({ metadata }) => metadata.name.includes('dm-')).length).toBeGreaterThan(2);
     expect(world.standIns.lightning.tasks).toHaveLength(1);
     for (const manifest of manifests)

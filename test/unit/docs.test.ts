@@ -30,3 +30,17 @@ test('every link between the pages leads somewhere', () => {
   expect(links.length).toBeGreaterThan(10);
   expect(links.filter((path) => !existsSync(path))).toEqual([]);
 });
+
+test.each([
+  ['lib/kit/kind.ts', 'KindDefinition'],
+  ['lib/kit/step.ts', 'Surroundings'],
+  ['lib/kit/step.ts', 'StepContext'],
+  ['lib/kit/step.ts', 'Report'],
+])("the kit's reference names every field of %s's %s", (file, name) => {
+  const [body] = new RegExp(`^export interface ${name}\\b.*?^}`, 'ms').exec(readFileSync(file, 'utf8'))!;
+  const fields = [...body.matchAll(/^ {2}([a-z]\w*)\??[:(]/gm)].map(([, field]) => field);
+  const page = readFileSync('docs/kit.md', 'utf8');
+  expect(fields.length).toBeGreaterThan(3);
+  // Only Cluster has a registry.
+  expect(fields.filter((field) => field !== 'registry' && !page.includes(`\`${field}\``))).toEqual([]);
+});
