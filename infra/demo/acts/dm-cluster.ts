@@ -6,7 +6,7 @@ export const act: Act = {
   manifest: 'dm-cluster.yaml',
   async check({ client, simulated }) {
     const resource = await client.get({ kind: 'DMCluster', namespace: 'default', name: 'migration' });
-    const { master, worker } = dmCluster.status.parse(resource?.status);
+    const { master, worker } = dmCluster.status.pick({ master: true, worker: true }).parse(resource?.status);
     const healthy = Object.values(master.members).filter(({ health }) => health).length;
     const online = Object.values(worker?.members ?? {}).filter(({ stage }) => stage !== 'offline').length;
     const [violation] = simulated?.standIns.dm.violations ?? [];
