@@ -7,8 +7,8 @@ import pMap from 'p-map';
 import { addNode } from '../../infra/sandbox/cluster/nodes.ts';
 import { Nodes, Pods } from '../../lib/kube/builtin.ts';
 import { demandOf } from '../../lib/kube/demand.ts';
-import type { Call } from '../../infra/testing/gateway.ts';
-import type { Plane } from '../harness/plane.ts';
+import type { Call } from '../../infra/testing/index.ts';
+import type { Plane } from '../../infra/testing/plane.ts';
 
 /** Lists come in pages of 500, each compressed on its own, so a fifth of the pods stands for all. */
 export const LARGE = { nodes: 170, pods: 5_000, podsMade: 1_000 };

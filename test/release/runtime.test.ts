@@ -13,8 +13,8 @@ import { addNode } from '../../infra/sandbox/cluster/nodes.ts';
 import { listenOnLoopback } from '../../infra/sandbox/processes.ts';
 import { type Sandbox, startSandbox } from '../../infra/sandbox/sandbox.ts';
 import { putSqlService } from '../../infra/sandbox/stand-ins/import/seed.ts';
+import { Gateway, json } from '../../infra/testing/gateway.ts';
 import { Secrets } from '../../lib/kube/builtin.ts';
-import { Gateway, json } from '../harness/gateway.ts';
 import { BIN, run, scratchDirectory, succeed } from '../harness/shell.ts';
 import { DUMP } from '../scenario/import/fixtures.ts';
 

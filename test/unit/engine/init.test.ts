@@ -5,7 +5,8 @@ import { init } from '../../../infra/init/init.ts';
 import { scratchDirectory } from '../../harness/shell.ts';
 
 function folderWith(files: Record<string, string>) {
-  const root = scratchDirectory();
+  const root = join(scratchDirectory(), 'project');
+  mkdirSync(root);
   for (const [path, text] of Object.entries(files)) {
     mkdirSync(dirname(join(root, path)), { recursive: true });
     writeFileSync(join(root, path), text);
