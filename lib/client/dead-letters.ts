@@ -12,6 +12,7 @@ import { CLUSTER_KIND, type ResourceRef } from '../api/resource.ts';
 import { timestamp } from '../api/values.ts';
 import { sqsDefaults } from '../cloud/aws.ts';
 import { accessProblems, admissionProblems, privateId } from '../cluster/access.ts';
+import { subjectOf } from '../cluster/subject.ts';
 import { clusterView, type KindDefinition } from '../kit/kind.ts';
 import { patchManifest } from '../kit/manifest.ts';
 import { checkRequest } from '../kit/request.ts';
@@ -147,10 +148,14 @@ async function problemsForSender(
   const view = clusterView(request.kind, ref.cluster, cluster.spec);
   const edited =
     command.action === 'patch' && current ? patchManifest(request.kind, current, command).value : undefined;
-  const manifests = [current, request.manifest ?? edited].filter((manifest) => manifest !== undefined);
+  const subjects = [current, request.manifest ?? edited].flatMap((manifest) =>
+    manifest ? [subjectOf(request.kind, manifest, view, client.kinds.code)] : [],
+  );
   return [
-    ...accessProblems(view, sender, ref),
-    ...manifests.flatMap((manifest) => admissionProblems(request.kind, manifest, view, sender, current)),
+    ...accessProblems(view, sender, { ...ref, kind: subjects[0]?.kind.kind ?? ref.kind }),
+    ...subjects.flatMap(({ kind, manifest, view: own, locate }) =>
+      admissionProblems(kind, manifest, own, sender, kind === request.kind ? current : undefined).map(locate),
+    ),
   ];
 }
 

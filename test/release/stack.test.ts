@@ -191,6 +191,24 @@ test.concurrent('redrive resends a dead command under a new id, and holds one th
   ]).toEqual(['old', ['deleted', 'forbidden', 'newer']]);
 });
 
+test('redrive judges a command on a Schedule by what that runs', async () => {
+  const { client } = sandbox;
+  const spec = { connection: { kubeconfigSecret: 'sandbox' }, access: [{ kinds: ['ImageListPullJob'] }] };
+  await client.wait((await client.apply({ kind: 'Cluster', metadata: { name: 'pulls' }, spec })).resource);
+  const { resource } = await client.apply({ ...example('schedule'), metadata: { name: 'dawn', cluster: 'pulls' } });
+  const redriven = async (id) => {
+    const MessageBody = JSON.stringify({ id, action: id, ...resource });
+    const QueueUrl = client.outputs.CommandDeadLetterQueueUrl;
+    await sqs.send(new SendMessageCommand({ QueueUrl, MessageGroupId: id, MessageBody }));
+    return redriveDeadLetters(client, { ids: [id] });
+  };
+  expect(await redriven('pause')).toMatchObject([{ result: 'resent' }]);
+  await client.patch({ kind: 'Cluster', name: 'pulls' }, { spec: { access: [{ kinds: ['Schedule'] }] } });
+  expect(await redriven('resume')).toMatchObject([
+    { result: 'held', reason: expect.stringContaining('kind "ImageListPullJob" is not allowed') },
+  ]);
+});
+
 test('the console answers only its own host name, and only reads', async () => {
   const { url, close } = await startConsole(sandbox.client, 0);
   onTestFinished(close);
