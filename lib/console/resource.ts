@@ -6,7 +6,7 @@ import { changeOf, gapBefore, sectionsOf } from '../client/presentation.ts';
 import { type Html, html } from './html.ts';
 import { ago, badge, progressBar, table } from './parts.ts';
 
-const MAX_ROWS = 200;
+export const MAX_ROWS = 200;
 
 const sentenceCase = (header: string) => header.charAt(0) + header.slice(1).toLowerCase();
 

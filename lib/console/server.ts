@@ -9,7 +9,7 @@ import type { Lullplane } from '../client/client.ts';
 import { type Html, html } from './html.ts';
 import { overview } from './overview.ts';
 import { page } from './parts.ts';
-import { resourceView, timeline } from './resource.ts';
+import { MAX_ROWS, resourceView, timeline } from './resource.ts';
 
 interface Answer {
   status: number;
@@ -54,7 +54,10 @@ export async function startConsole(client: Lullplane, port: number): Promise<{ u
       if (pathname !== '/resource' || !key) return text(404, 'no such page');
 
       const ref = refOf(key);
-      const [resource, history] = await Promise.all([client.get(ref), client.history(ref)]);
+      const resource = await client.get(ref);
+      const latest = resource ? await client.latestHistory(resource, MAX_ROWS + 1) : [];
+      // Earlier incarnations are shown only where there is room.
+      const history = latest.length > MAX_ROWS ? latest : await client.history(ref);
       const top = resource
         ? resourceView(resource, await client.details(resource))
         : html`<h1>${displayName(ref)} does not exist</h1>`;

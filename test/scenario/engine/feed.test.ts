@@ -1,5 +1,6 @@
 import { expect } from 'vitest';
 import { keyOf } from '../../../lib/api/resource.ts';
+import { startConsole } from '../../../lib/console/server.ts';
 import { ConfigMaps } from '../../../lib/kit/index.ts';
 import { Feed } from '../../../lib/store/feed.ts';
 import { itemKeys } from '../../../lib/store/items.ts';
@@ -63,13 +64,14 @@ scenario('writers that race leave no gap in the feed, and a cursor that cannot g
   await expect(read(world, { cursor })).rejects.toThrow('is too old');
 });
 
-scenario('describing a resource reads its last transitions alone', async (world) => {
+scenario("describe and the console read a resource's last transitions alone", async (world) => {
   const note = await world.apply(noteOf());
   const resource = await world.untilReady(note);
   await world.drain();
+  const [first] = world.transitions(note);
   const history = Array.from({ length: 300 }, (_, index) => ({
     ...itemKeys.history(keyOf(note), resource.metadata.uid, index + 2),
-    value: JSON.stringify({ sequence: index + 2 }),
+    value: JSON.stringify({ ...first, sequence: index + 2 }),
   }));
   await world.lambdas.database.table.writeAll(history);
   const scanned: number[] = [];
@@ -80,6 +82,11 @@ scenario('describing a resource reads its last transitions alone', async (world)
   });
   expect((await world.client.latestHistory(resource, 3)).map(({ sequence }) => sequence)).toEqual([299, 300, 301]);
   expect(scanned).toEqual([3]);
+
+  const { url, close } = await startConsole(world.client, 0);
+  const page = await (await fetch(`${url}resource?key=${keyOf(note)}`)).text().finally(close);
+  expect([page.match(/ from TESTER/g)?.length, page.includes('expired or lost')]).toEqual([200, false]);
+  expect(scanned.filter(Boolean)).toEqual([3, 201]);
 });
 
 scenario(
