@@ -35,7 +35,7 @@ export function checkRequest(
   if ('manifest' in command) {
     const checked =
       'schedule' in command && command.schedule
-        ? checkRun(kind, command.manifest, command.schedule, command.id)
+        ? checkRun(kind, command.manifest, command.schedule, command.id, { reusesName: true })
         : checkManifest(kind, command.manifest, command.id);
     if (checked.problems) return checked;
     manifest = checked.value;

@@ -18,12 +18,16 @@ export function renamed(manifest: Manifest, id: string): Manifest {
   return { ...manifest, metadata: { ...manifest.metadata, name: `${stem}-${hashOf(id, 8)}` } };
 }
 
-/** The manifest with its placeholders filled in. Under a fixed name, work would be done only by the first run. */
+/**
+ * The manifest with its placeholders filled in. Under a fixed name, work would be done only by the first run, unless
+ * each run changes the spec. `reusesName` keeps the name then: nothing removes the runs of a user's own schedule.
+ */
 export function checkRun(
   kind: KindDefinition,
   template: Record<string, unknown>,
   { name, time, timezone }: Pick<ScheduledRun, 'name' | 'time' | 'timezone'>,
   id: string,
+  { reusesName = false } = {},
 ): Checked<Manifest> {
   const filled = fillPlaceholders(template, Date.parse(time), timezone);
   const checked = filled.problems ? filled : checkManifest(kind, filled.value, id);
@@ -31,5 +35,6 @@ export function checkRun(
   const { metadata, spec } = checked.value;
   const value = { ...checked.value, metadata: { ...metadata, labels: { ...metadata.labels, [SCHEDULE_LABEL]: name } } };
   const isFixed = isRecord(template.metadata) && template.metadata.name === metadata.name;
-  return { value: isFixed && endsByItself(kind, spec) ? renamed(value, id) : value };
+  const isReopened = reusesName && !kind.hasRun && hashOf(filled.value?.spec ?? {}) !== hashOf(template.spec ?? {});
+  return { value: isFixed && !isReopened && endsByItself(kind, spec) ? renamed(value, id) : value };
 }

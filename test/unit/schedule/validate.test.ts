@@ -41,14 +41,16 @@ test("a mistake in the stack's file fails the deployment, at its line", () => {
   );
 });
 
-test("under a user's own EventBridge schedule, work with a fixed name gets a new one for each run", () => {
+test("under a user's own EventBridge schedule, a fixed name is replaced only where a run would do nothing", () => {
   const nameOf = (day, manifest) => {
     const schedule = { name: 'own', time: `2030-03-0${day}T02:00:00Z`, timezone: 'UTC', maxActive: 1, maxKept: 9 };
     return checkRequest(kinds, { id: schedule.time, action: 'apply', cluster: 'prod', schedule, manifest }, false)
       .value!.ref.name;
   };
-  expect(nameOf(1, PULL)).toMatch(/^warm-[0-9a-f]{8}$/);
-  expect(nameOf(1, PULL)).not.toBe(nameOf(2, PULL));
+  const { manifest: unchanging } = pulling({ images: ['app:latest'] });
+  expect(nameOf(1, unchanging)).toMatch(/^warm-[0-9a-f]{8}$/);
+  expect(nameOf(1, unchanging)).not.toBe(nameOf(2, unchanging));
+  expect(nameOf(1, PULL)).toBe('warm');
   expect(nameOf(1, pulling(PULL.spec, { name: 'warm-{{date:MMdd}}' }).manifest)).toBe('warm-0301');
   expect(nameOf(1, pulling({ ...PULL.spec, completionPolicy: { type: 'Never' } }).manifest)).toBe('warm');
 });
