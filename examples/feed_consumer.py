@@ -38,6 +38,15 @@ def listed(list_key):
     return {item["pk"] for item in query(IndexName="list", KeyConditionExpression=Key("listKey").eq(list_key))}
 
 
+def read(key):
+    item = get(key, "resource")
+    if "manifest" not in item or "status" not in item:
+        return {}
+    status = json.loads(item["status"])
+    conditions = {each["type"]: [each["status"], each["reason"]] for each in status["conditions"]}
+    return {item["uid"]: {"key": key, "sequence": int(item["sequence"]), "phase": status["phase"], "conditions": conditions}}
+
+
 def snapshot():
     # The listing index may lag, so the cursor is a page that is a minute older than the newest.
     cursor, newest = int(get("#feed", "head").get("page", 0)), None
@@ -51,17 +60,16 @@ def snapshot():
     clusters = listed("#clusters")
     resources = {}
     for key in clusters.union(*(listed(cluster.split("/")[0]) for cluster in clusters)):
-        item = get(key, "resource")
-        if "manifest" in item and "status" in item:
-            status = json.loads(item["status"])
-            conditions = {each["type"]: [each["status"], each["reason"]] for each in status["conditions"]}
-            resources[item["uid"]] = {"key": key, "sequence": int(item["sequence"]), "phase": status["phase"], "conditions": conditions}
+        resources.update(read(key))
     return {"cursor": cursor, "resources": resources}
 
 
 def follow(resources, transition):
     ref = transition["resource"]
     key = "/".join([ref["cluster"], ref["kind"], ref.get("namespace", ""), ref["name"]])
+    # Its past is in the feed of another stack.
+    if transition["reason"] == "Restored":
+        resources.update(read(key))
     # A resource that is new starts as Pending, and so is not ready.
     pending = {"Ready": ["False", "Pending"], "Reconciling": ["True", "Pending"]}
     known = resources.setdefault(transition["uid"], {"key": key, "sequence": 0, "conditions": pending})

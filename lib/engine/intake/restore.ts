@@ -59,10 +59,18 @@ export async function restore(
   const { pk: _pk, sk: _sk, ...attributes } = item;
   const generation = item.generation + 1;
   const listKey = item.expired ? undefined : listKeyOf(ref);
+  const sequence = await lastSequence(item);
   return {
     do: 'write',
     uid,
     generation,
-    changes: { ...BLANK_INCARNATION, ...attributes, author: authorOf(item), listKey, generation },
+    changes: { ...BLANK_INCARNATION, ...attributes, author: authorOf(item), listKey, generation, sequence },
   };
+}
+
+/** One that comes back to this stack goes on after its deletion here, or consumers would skip its transitions. */
+async function lastSequence({ pk, uid, sequence }: ResourceItem): Promise<number | undefined> {
+  let last = sequence;
+  while (await table().get(itemKeys.history(pk, uid, (last ?? 0) + 1))) last = (last ?? 0) + 1;
+  return last;
 }
