@@ -41,7 +41,6 @@ describe('without a stack', () => {
 
   test.each([
     ['apply', 2, "required option '-f"],
-    ['get imprts', 2, 'did you mean "Import"?'],
     ['wait import orders --for ready', 2, '--for takes condition=TYPE'],
     ['wait import/a import/b --for delete', 2, 'unexpected "import/b"'],
     ['delete import/shop/orders', 2, 'give a namespace with -n'],
@@ -141,6 +140,64 @@ describe('with a sandbox', () => {
     expect((await lullplane('outcome first')).stdout).toBe(
       'Accepted  apply  ImageListPullJob default/warm  generation 1\n',
     );
+  });
+
+  test('kinds and explain show what the stack has', async () => {
+    expect((await lullplane('kinds')).stdout).toMatch(
+      /^KIND +ALIASES[^]*\nSchedule +lullplane.io\/v1 +true +commands\n/,
+    );
+    expect((await lullplane('explain schedule.spec')).stdout).toMatch(/spec.onOverlap +.*Skip.* +"Wait" +What becomes/);
+    const status = JSON.parse((await lullplane('explain import.status -o json')).stdout).map(({ path }) => path);
+    expect([status.includes('status.queuePosition'), status.includes('status.submission')]).toEqual([true, false]);
+    expect(await lullplane('explain schedule.spec.maxKep')).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining('did you mean "maxKept"?'),
+    });
+  });
+
+  test('a paused schedule holds a run until it is resumed, and events tells of it all, after its deletion too', async () => {
+    const cursor = /--cursor (\d+)/.exec((await lullplane('events')).stderr)![1];
+    const follower = start(['events', '-f', '-o', 'json', '--kind', 'schedule'], env);
+    onTestFinished(() => void follower.child.kill());
+    await lullplane('apply -f examples/manifests/schedule.yaml --wait');
+    await lullplane(['patch', 'schedule', 'warm-up', '-p', '{"spec":{"maxKept":3}}']);
+    expect((await lullplane('pause schedule warm-up')).stdout).toBe('schedule/warm-up paused\n');
+    expect((await lullplane('run schedule warm-up')).status).toBe(0);
+    const row = async () => (await lullplane('get schedules -o wide')).stdout;
+    await expect.poll(row, SLOW).toMatch(/warm-up +Paused .* 0 +1\b/);
+    const runs = async () => (await lullplane('get pulls -l lullplane.io/schedule=warm-up -o name')).stdout.trim();
+    expect(await runs()).toBe('');
+    await lullplane('resume schedule warm-up');
+    await expect.poll(() => follower.output, SLOW).toContain('"reason":"RunCompleted"');
+    await lullplane(`delete schedule/warm-up ${await runs()} --wait`);
+    await expect.poll(() => follower.output, SLOW).toContain('"to":"Deleted"');
+
+    const events = async (flags) => JSON.parse((await lullplane(`events -o json ${flags}`)).stdout);
+    const all = await events(`--cursor ${cursor} --kind schedules`);
+    expect(all).toEqual(
+      follower.output
+        .trim()
+        .split('\n')
+        .map((line) => JSON.parse(line)),
+    );
+    expect(all.map(({ sequence }) => sequence)).toEqual(all.map((_, index) => index + 1));
+    expect((await lullplane('events --since 10m --kind schedule')).stdout).toMatch(
+      /^TIME +CLUSTER[^]*schedule\/warm-up .* Updated .* changed spec.maxKept\n/,
+    );
+    const ofRuns = await events('-l lullplane.io/schedule=warm-up');
+    expect(new Set(ofRuns.map(({ resource }) => resource.kind))).toEqual(new Set(['ImageListPullJob']));
+    expect(await Promise.all(['--sender AROANOBODY', '-n other', '--cluster other'].map(events))).toEqual([[], [], []]);
+  });
+
+  test.each([
+    ['get imprts', 2, 'did you mean "Import"?'],
+    ['events --cursor 999999', 1, 'past the end of the feed'],
+    ['events --since 2027-02-31', 2, 'Give a time'],
+    ['events --kind shedule', 2, 'did you mean "Schedule"?'],
+    ['pause schedule absent', 1, 'absent'],
+    ['run schedule absent', 1, 'absent'],
+  ])('"%s" exits %i and says why', async (line, status, cause) => {
+    expect(await lullplane(line)).toMatchObject({ status, stderr: expect.stringContaining(cause) });
   });
 
   test('cluster add stores one context and keeps access rules; doctor finds what is missing, and its fixes mend it', async () => {

@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import * as z from 'zod';
 import type { Transition } from '../../api/events.ts';
 import type { LabelSelector } from '../../api/kubernetes.ts';
 import { changeOf } from '../../client/presentation.ts';
@@ -65,6 +66,8 @@ function rowOf(transition: Transition): string[] {
 function parseSince(text: string): Date {
   if (!/^\d{4}-\d\d-\d\d/.test(text)) return new Date(Date.now() - parseDuration(text));
   const time = new Date(text);
-  if (Number.isNaN(time.getTime())) throw new InvalidArgumentError('Give a time such as 2027-01-31T06:00:00Z.');
+  // `Date` would take 31 February for a day in March.
+  if (Number.isNaN(time.getTime()) || !z.iso.date().safeParse(text.slice(0, 10)).success)
+    throw new InvalidArgumentError('Give a time such as 2027-01-31T06:00:00Z.');
   return time;
 }

@@ -1,6 +1,7 @@
 // Moving a cluster's resources to another stack.
 import { readFile } from 'node:fs/promises';
-import { text } from 'node:stream/consumers';
+import { buffer } from 'node:stream/consumers';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import type { Command } from 'commander';
 import { CLUSTER_KIND, displayName } from '../../api/resource.ts';
 import { plural } from '../../api/values.ts';
@@ -33,18 +34,16 @@ export function addMoveCommands(program: Command): void {
     .requiredOption('-f, --filename <path>', 'the export, or - for standard input');
   onRun<{ filename: string }>(restoring, async (_args, flags) => {
     const { filename } = flags;
-    const content = await (filename === '-' ? text(process.stdin) : readFile(filename).then(textOf));
-    const exported = parseExport(content, filename);
+    const content = await (filename === '-' ? buffer(process.stdin) : readFile(filename));
+    const exported = parseExport(legacyHookDecode(content), filename === '-' ? '<stdin>' : filename);
     for (const ref of await restoreCluster(await connect(flags), exported)) console.log(`${displayName(ref)} restored`);
   });
 }
-
-const textOf = (bytes: Uint8Array) => new TextDecoder().decode(bytes);
 
 function parseExport(content: string, filename: string): unknown {
   try {
     return JSON.parse(content);
   } catch {
-    throw new LullplaneError(`${filename} is no export, or is damaged or cut short: it is not valid JSON in UTF-8`);
+    throw new LullplaneError(`${filename} is no export, or is damaged or cut short: it is not valid JSON`);
   }
 }
