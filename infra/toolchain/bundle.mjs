@@ -27,7 +27,9 @@ export async function importSource(file, scratch) {
   const compiled = join(scratch, `kinds-${randomUUID()}.mjs`);
   mkdirSync(scratch, { recursive: true });
   writeFileSync(compiled, outputFiles[0]?.contents ?? '');
-  return import(pathToFileURL(compiled).href).finally(() => rmSync(compiled));
+  /** @type {Promise<unknown>} */
+  const loading = import(pathToFileURL(compiled).href);
+  return /** @type {Record<string, unknown>} */ (await loading.finally(() => rmSync(compiled)));
 }
 
 /**

@@ -20,9 +20,10 @@ const plain = (text) => text.replaceAll(/\b\d+[sm]\b/g, 'AGE').replaceAll(/ +/g,
 
 async function follow(page, shell, onFile, afterCommands = async (_commands) => {}) {
   let output = '';
+  const expectPrinted = (text) => expect(plain(output)).toContain(plain(text));
   for (const { path, type, text } of blocksOf(page)) {
     if (type === 'ts') onFile(path, text);
-    else if (type === 'text') expect(plain(output)).toContain(plain(text));
+    else if (type === 'text') expectPrinted(text);
     else {
       output = await shell(text);
       await afterCommands(text);

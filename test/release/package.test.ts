@@ -68,7 +68,9 @@ test('a TypeScript program imports a dump with it, and "get" shows that without 
   const flags = '--strict --skipLibCheck --module nodenext --target es2022 --types node'.split(' ');
   await succeed(resolve('node_modules/.bin/tsc'), [...flags, 'producer.ts', 'typed.ts'], { cwd });
 
-  onTestFinished(async () => void (await inProject('npx lullplane sandbox down')));
+  onTestFinished(async () => {
+    await inProject('npx lullplane sandbox down');
+  });
   const output = await inProject(`
     npx lullplane sandbox up --detach >&2
     eval "$(npx lullplane sandbox env)"
