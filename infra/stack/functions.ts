@@ -82,7 +82,7 @@ export function functionPlans(options: StackOptions): FunctionPlan[] {
       queues: COMMAND_QUEUES,
       batchSize: 10,
       iam: [
-        onTable('GetItem', 'BatchGetItem', 'UpdateItem', 'PutItem'),
+        onTable('GetItem', 'BatchGetItem', 'Query', 'UpdateItem', 'PutItem', 'DeleteItem'),
         query('list'),
         sendTo([...allSteps, ACTION_FUNCTION]),
       ],
@@ -108,7 +108,7 @@ export function functionPlans(options: StackOptions): FunctionPlan[] {
           resources: [`${tableArn(options)}/stream/*`],
         },
         { actions: ['dynamodb:ListStreams'] },
-        sendTo(['stream-failures']),
+        sendTo(['stream-failures', ...kinds.filter(({ spansClusters }) => spansClusters).flatMap(stepsOf)]),
       ],
     },
     {

@@ -9,6 +9,7 @@ export const Change = z.object({
   kind: z.string(),
   namespace: z.string().optional(),
   name: z.string(),
+  clusters: z.array(z.string()).optional().describe('Of a resource that spans clusters: where this would happen.'),
   fields: z.array(FieldChange).optional(),
   note: z.string().optional(),
 });

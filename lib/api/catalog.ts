@@ -33,6 +33,8 @@ export interface KindSummary {
   apiVersions: string[];
   scope: 'namespace' | 'cluster';
   adminOnly: boolean;
+  /** Its resources belong to no cluster. */
+  spansClusters?: boolean;
   /** A namespace's commands for it share one message group. */
   ordered?: boolean;
   /** Status fields that format 1 stored in public, and that no reader is shown. */

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { DnsLabel, DnsSubdomain, LabelValue } from './kubernetes.ts';
 import { check, type Checked, unknownName } from './problems.ts';
+import { FLEET } from './resource.ts';
 import { isRecord } from './values.ts';
 
 export const CommandId = z
@@ -9,7 +10,10 @@ export const CommandId = z
 
 const common = {
   id: CommandId.describe('Unique in the stack for 30 days. Repeating a command changes nothing.'),
-  cluster: DnsSubdomain.optional().describe('The registered Cluster; optional when the resource is that Cluster.'),
+  cluster: z
+    .union([DnsSubdomain, z.literal(FLEET)])
+    .optional()
+    .describe('The registered Cluster; optional when the resource is that Cluster, and absent for a Rollout.'),
   ifGeneration: z.int().min(0).optional().describe('Refuse unless the resource is at this generation; 0 means absent.'),
 };
 
@@ -19,6 +23,8 @@ const target = {
   namespace: DnsLabel.optional().describe('Defaults to "default" for kinds that have one.'),
   name: DnsSubdomain,
 };
+
+export const SetName = LabelValue.min(1);
 
 const preview = z.boolean().optional().describe('Change nothing; answer with what would change.');
 
@@ -57,6 +63,7 @@ export const Command = z.discriminatedUnion('action', [
     preview,
     manifest: z.record(z.string(), z.unknown()),
     schedule: ScheduledRun.optional(),
+    set: SetName.nullable().optional().describe('The set that owns it from now on; null takes it out of its set.'),
   }),
   action('patch', {
     ...target,
@@ -67,7 +74,13 @@ export const Command = z.discriminatedUnion('action', [
   action('delete', {
     ...target,
     preview,
+    set: SetName.optional().describe('Refuse unless this set owns it.'),
     orphan: z.boolean().optional().describe('Forget it, and leave its objects.'),
+  }),
+  action('rollback', {
+    ...target,
+    preview,
+    toGeneration: z.int().min(1).optional().describe('By default the last other revision that was ever Ready.'),
   }),
   action('reconcile', target),
   action('pause', target),

@@ -1,7 +1,7 @@
 // What Lullplane tells the world: outcomes of commands, and transitions of resources.
 import * as z from 'zod';
 import { Problem } from './problems.ts';
-import { Condition, ResourceRef } from './resource.ts';
+import { Condition, type Manifest, ResourceRef } from './resource.ts';
 
 export const EVENT_SOURCE = 'lullplane';
 
@@ -12,6 +12,7 @@ export const Outcome = z.object({
   sender: z.string().describe('The SQS sender id of the command.'),
   digest: z.string().describe('A hash of the command, which tells a repeat from another use of its id.'),
   action: z.string().optional(),
+  request: z.string().optional().describe("Which of a kind's own commands it was."),
   resource: ResourceRef.optional(),
   uid: z.string().optional(),
   generation: z.number().optional(),
@@ -45,6 +46,17 @@ export const Transition = z.object({
   result: z.record(z.string(), z.unknown()).optional().describe('On a final transition.'),
 });
 export type Transition = z.infer<typeof Transition>;
+
+/** One accepted manifest of a resource. */
+export interface Revision {
+  uid: string;
+  generation: number;
+  time: string;
+  command: CommandCause;
+  wasReady: boolean;
+  rolledBackTo?: number;
+  manifest: Manifest;
+}
 
 /** The Lambda event filter that selects the table's stream records which carry transitions. */
 export const TRANSITION_FILTER = { dynamodb: { NewImage: { transitions: { S: [{ exists: true }] } } } };

@@ -16,6 +16,8 @@ export const limits = {
   detailBytes: 350_000,
   nestingDepth: 32,
   problems: 50,
+  /** The present manifest included. */
+  revisions: 20,
   /** A kind's own commands that wait for a step, in all. */
   requestBytes: 8_000,
   displayBytes: 2_000,

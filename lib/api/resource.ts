@@ -2,6 +2,10 @@ import * as z from 'zod';
 
 export const API_VERSION = 'lullplane.io/v1';
 export const CLUSTER_KIND = 'Cluster';
+/** The cluster, in keys and events, of a resource that spans clusters. No Cluster can have this name. */
+export const FLEET = '_fleet';
+/** Readers see these on a resource that has an owner. They are never stored. */
+export const OWNER_LABELS = { set: 'lullplane.io/set', parent: 'lullplane.io/rollout' } as const;
 export const ADOPT_ANNOTATION = 'lullplane.io/adopt';
 export const SCHEDULE_LABEL = 'lullplane.io/schedule';
 
@@ -74,6 +78,10 @@ export interface Resource<Spec = unknown, Status = unknown> extends Manifest<Spe
     uid: string;
     /** Grows with every accepted change, retry and deletion. */
     generation: number;
+    /** The generation at which the manifest last changed. */
+    revision?: number;
+    /** If a rollback made that change: the revision that it went back to. */
+    rolledBackTo?: number;
     creationTimestamp: string;
     deletionTimestamp?: string;
     /** How many `retry` commands this incarnation has accepted. */

@@ -10,7 +10,7 @@ export interface WaitFlags extends Flags {
   wait?: boolean;
 }
 
-function verbOf({ action, result, generation }: Outcome): string {
+function verbOf({ action, request, result, generation }: Outcome): string {
   if (result === 'Unchanged')
     return action === 'delete' ? (generation ? 'is being deleted already' : 'not found') : 'unchanged';
   const verbs: Record<string, string> = {
@@ -19,9 +19,10 @@ function verbOf({ action, result, generation }: Outcome): string {
     delete: 'deleted',
     reconcile: 'will be reconciled',
     retry: 'will be retried',
+    rollback: 'rolled back',
     pause: 'paused',
     resume: 'resumed',
-    request: 'requested',
+    request: `has taken "${request}"`,
   };
   return verbs[action ?? ''] ?? result;
 }

@@ -1,15 +1,16 @@
-import { addEventCommands } from './commands/events.ts';
-import { addMoveCommands } from './commands/move.ts';
 import { Command, CommanderError } from 'commander';
 import { messageOf } from '../api/values.ts';
 import { UnknownKind } from '../client/errors.ts';
 import { addChangeCommands } from './commands/changes.ts';
 import { addClusterCommands } from './commands/cluster.ts';
 import { addEditCommands } from './commands/edits.ts';
+import { addEventCommands } from './commands/events.ts';
 import { addKindCommands } from './commands/kinds.ts';
 import { addManifestCommands } from './commands/manifests.ts';
+import { addMoveCommands } from './commands/move.ts';
 import { addOperationCommands } from './commands/operations.ts';
 import { addReadCommands } from './commands/reads.ts';
+import { addReleaseCommands } from './commands/releases.ts';
 import { addRunCommand } from './commands/run.ts';
 import { addSelftestCommand } from './commands/selftest.ts';
 import { Reported, UsageError } from './errors.ts';
@@ -33,6 +34,7 @@ export function createProgram(version: string, loadKinds?: LoadKinds): Command {
     addChangeCommands,
     addEditCommands,
     addRunCommand,
+    addReleaseCommands,
     addEventCommands,
     addKindCommands,
     addMoveCommands,

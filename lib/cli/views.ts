@@ -66,11 +66,16 @@ export function historyTable(history: Transition[], from = 0): string {
 
 const SIGNS = { create: '+', change: '~', delete: '-', keep: '=', conflict: '!' };
 
+const namesOf = (clusters: string[]) =>
+  clusters.length <= 5
+    ? clusters.join(', ')
+    : `${clusters.slice(0, 4).join(', ')} and ${clusters.length - 4} more clusters`;
+
 export function changeLines(change: Change): string {
-  const { action, fields = [], note } = change;
+  const { action, fields = [], note, clusters } = change;
   const show = (value: unknown) => (value === undefined ? '(absent)' : JSON.stringify(value));
   return [
-    `${SIGNS[action]} ${displayName(change)}${note ? `: ${note}` : ''}`,
+    `${SIGNS[action]} ${displayName(change)}${clusters ? ` on ${namesOf(clusters)}` : ''}${note ? `: ${note}` : ''}`,
     ...fields.map(({ path, from, to }) => `    ${path}: ${show(from)} → ${show(to)}`),
   ]
     .map(printable)

@@ -1,16 +1,24 @@
-import { Feed } from '../store/feed.ts';
-import { type EventBatch, eventBatches, type EventOptions } from './feed.ts';
 import { randomUUID } from 'node:crypto';
 import { DiagnoseAnswer, type Finding, KillPodAnswer, LogsAnswer, PreviewAnswer } from '../api/answers.ts';
 import type { KindSchemas, KindSummary } from '../api/catalog.ts';
 import type { CommandInput } from '../api/command.ts';
-import type { Outcome, Transition } from '../api/events.ts';
+import type { Outcome, Revision, Transition } from '../api/events.ts';
 import { type LabelSelector, matchesSelector } from '../api/kubernetes.ts';
-import { CLUSTER_KIND, isCluster, keyOf, refOfResource, type Resource, type ResourceRef } from '../api/resource.ts';
+import {
+  CLUSTER_KIND,
+  FLEET,
+  isCluster,
+  keyOf,
+  refOfResource,
+  type Resource,
+  type ResourceRef,
+} from '../api/resource.ts';
 import type { StackOutputs } from '../api/stack.ts';
 import type { KindDefinition } from '../kit/kind.ts';
 import { printedCluster } from '../kit/manifest.ts';
+import { Feed } from '../store/feed.ts';
 import { CommandRejected, LullplaneError, WaitFailed } from './errors.ts';
+import { type EventBatch, eventBatches, type EventOptions } from './feed.ts';
 import { KnownKinds } from './known-kinds.ts';
 import { type PollOptions, polls } from './poll.ts';
 import { readCatalog, Reader } from './reader.ts';
@@ -98,10 +106,11 @@ export class Lullplane<Own extends KindDefinition = never> {
     return this.#sender.send(
       commands.map((draft) => {
         const home = draft.action === 'apply' ? printedCluster(draft.manifest) : undefined;
+        const spans = this.kinds.find(String('manifest' in draft ? draft.manifest.kind : draft.kind))?.spansClusters;
         return {
           ...draft,
           id: draft.id ?? randomUUID(),
-          cluster: draft.cluster ?? home ?? this.cluster,
+          cluster: draft.cluster ?? home ?? (spans ? undefined : this.cluster),
         } as CommandInput;
       }),
     );
@@ -130,9 +139,9 @@ export class Lullplane<Own extends KindDefinition = never> {
   /** Creates or replaces a resource. Like every single command, it throws `CommandRejected`. */
   async apply<Name extends KindName<Own>>(
     manifest: ManifestInput<Name, Own> & { kind: Name },
-    options: CommandOptions & { cluster?: string } = {},
+    options: CommandOptions & { cluster?: string; set?: string | null } = {},
   ): Promise<Outcome & { resource: ResourceRef & { kind: Name } }> {
-    const outcome = await this.#run({ action: 'apply', cluster: options.cluster, manifest }, options);
+    const outcome = await this.#run({ action: 'apply', cluster: options.cluster, manifest, set: options.set }, options);
     return outcome as Outcome & { resource: ResourceRef & { kind: Name } };
   }
 
@@ -147,6 +156,25 @@ export class Lullplane<Own extends KindDefinition = never> {
 
   async delete(target: Target, options: CommandOptions & { orphan?: boolean } = {}): Promise<Outcome> {
     return this.#run({ action: 'delete', ...this.resolve(target), orphan: options.orphan }, options);
+  }
+
+  /** Applies an earlier manifest again; by default the last other one that was ever Ready. */
+  async rollback(target: Target, options: CommandOptions & { toGeneration?: number } = {}): Promise<Outcome> {
+    return this.#run({ action: 'rollback', ...this.resolve(target), toGeneration: options.toGeneration }, options);
+  }
+
+  /** Lets a Rollout's present release into a stage; by default the one that waits. */
+  async approve(target: Target, { stage, ...options }: CommandOptions & { stage?: string } = {}): Promise<Outcome> {
+    return this.request(target, 'approve', { stage }, options);
+  }
+
+  /** Lets a Rollout's present release go on without a cluster; `undo` takes that back. */
+  async skip(
+    target: Target,
+    cluster: string,
+    { undo, ...options }: CommandOptions & { undo?: boolean } = {},
+  ): Promise<Outcome> {
+    return this.request(target, 'skip', { cluster, undo }, options);
   }
 
   async reconcile(target: Target, options: CommandOptions = {}): Promise<Outcome> {
@@ -193,7 +221,7 @@ export class Lullplane<Own extends KindDefinition = never> {
 
   /** What an apply, patch or delete would change. Changes nothing. */
   async preview(
-    command: Extract<CommandDraft, { action: 'apply' | 'patch' | 'delete' }>,
+    command: Extract<CommandDraft, { action: 'apply' | 'patch' | 'delete' | 'rollback' }>,
     options: PollOptions = {},
   ): Promise<PreviewAnswer> {
     return PreviewAnswer.parse((await this.#run({ ...command, preview: true }, options)).answer);
@@ -222,8 +250,8 @@ export class Lullplane<Own extends KindDefinition = never> {
     namespace,
     selector = {},
   }: ListOptions<Name> = {}): Promise<ResourceOfKind<Name, Own>[]> {
-    const kind = kindName === undefined ? undefined : this.kinds.named(kindName).kind;
-    const scope = cluster ?? (isCluster({ kind }) ? '*' : this.cluster);
+    const { kind, spansClusters } = kindName === undefined ? ({} as Partial<KindSummary>) : this.kinds.named(kindName);
+    const scope = spansClusters ? FLEET : (cluster ?? (isCluster({ kind }) ? '*' : this.cluster));
     const found = await this.#reader.list({ cluster: scope === '*' ? undefined : scope, kind, namespace });
     return found.filter(({ metadata }) => matchesSelector(selector, metadata.labels)) as ResourceOfKind<Name, Own>[];
   }
@@ -245,6 +273,11 @@ export class Lullplane<Own extends KindDefinition = never> {
   /** Transitions, oldest first. They outlive the resource, and follow its status by a moment. */
   async history(target: Target): Promise<Transition[]> {
     return this.#reader.history(this.resolve(target));
+  }
+
+  /** Its last 20 manifests, oldest first. They outlive it by 90 days. */
+  async revisions(target: Target): Promise<Revision[]> {
+    return this.#reader.revisions(this.resolve(target));
   }
 
   /** The last few transitions of this incarnation, oldest first, at the cost of those alone. */
@@ -285,7 +318,8 @@ export class Lullplane<Own extends KindDefinition = never> {
 
   /** Fills in a target's defaults. */
   resolve({ kind: kindName, name, namespace = 'default', cluster = this.cluster }: Target): ResourceRef {
-    const { kind, scope } = this.kinds.named(kindName);
+    const { kind, scope, spansClusters } = this.kinds.named(kindName);
+    if (spansClusters) return { cluster: FLEET, kind, namespace, name };
     if (isCluster({ kind })) return { cluster: name, kind, name };
     if (!cluster) throw new LullplaneError('no cluster is named: pass --cluster or set LULLPLANE_CLUSTER');
     return { cluster, kind, ...(scope !== 'cluster' && { namespace }), name };

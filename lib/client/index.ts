@@ -2,7 +2,7 @@
 export type { Change, FieldChange, Finding, KillPodAnswer, LogsAnswer, PreviewAnswer } from '../api/answers.ts';
 export type { KindSchemas, KindSummary } from '../api/catalog.ts';
 export type { CommandInput as Command } from '../api/command.ts';
-export { type Outcome, TRANSITION_FILTER, type Transition } from '../api/events.ts';
+export { type Outcome, type Revision, TRANSITION_FILTER, type Transition } from '../api/events.ts';
 export type { Problem } from '../api/problems.ts';
 export {
   type Condition,
@@ -26,6 +26,7 @@ export { type BusEvent, parseBusEvent, parseStreamRecord } from './events.ts';
 export { type ClusterExport, exportCluster } from './export.ts';
 export type { EventBatch, EventFilter, EventOptions } from './feed.ts';
 export { restoreCluster } from './restore.ts';
+export { applySet, type SetOptions } from './sets.ts';
 export type { Sent } from './sender.ts';
 export type { AwsSettings } from './stack.ts';
 export { tenantPolicy } from './tenant-policy.ts';

@@ -1,8 +1,7 @@
 import type { KindSchemas, KindSummary } from '../api/catalog.ts';
-import type { Outcome, Transition } from '../api/events.ts';
+import type { Outcome, Revision, Transition } from '../api/events.ts';
 import {
   type CommonStatus,
-  type Freshness,
   isCluster,
   keyOf,
   type ObservedResource,
@@ -10,12 +9,13 @@ import {
   type Resource,
   type ResourceRef,
 } from '../api/resource.ts';
-import { groupBy, timestamp } from '../api/values.ts';
+import { groupBy } from '../api/values.ts';
 import {
   CorruptItem,
   type Decodable,
   decodeResource,
   expiredResourceOf,
+  freshnessOf,
   lastCommandOf,
   salvageResource,
   splitStatus,
@@ -28,9 +28,10 @@ import {
   itemKeys,
   type ResourceItem,
   type ScheduleItem,
-  STALE_AFTER_SECONDS,
   type ValueItem,
 } from '../store/items.ts';
+import { shownLabels } from '../store/owners.ts';
+import { readRevisions } from '../store/revisions.ts';
 import type { Table } from '../store/table.ts';
 import { LullplaneError } from './errors.ts';
 import type { KnownKinds } from './known-kinds.ts';
@@ -131,6 +132,10 @@ export class Reader {
     return latest;
   }
 
+  async revisions(ref: ResourceRef): Promise<Revision[]> {
+    return readRevisions(this.#table, keyOf(ref));
+  }
+
   async schemas(kind: string): Promise<KindSchemas | undefined> {
     const item = await this.#table.get<CatalogItem>(itemKeys.schemas(kind));
     return item && (JSON.parse(item.value) as KindSchemas);
@@ -170,20 +175,17 @@ const unlessDenied = <T>(read: Promise<T>): Promise<T | undefined> =>
   });
 
 function observe(kinds: KnownKinds, item: ResourceItem, schedule: ScheduleItem | undefined): ObservedResource {
-  const { reconciledAt, dueAt, overdueSince = dueAt, fault } = schedule ?? {};
-  const freshness: Freshness = {
-    sequence: item.sequence ?? 0,
-    ...(reconciledAt && { lastReconcileTime: timestamp(reconciledAt) }),
-    ...(dueAt && { nextReconcileTime: timestamp(dueAt) }),
-    stale:
-      Date.now() - (schedule ? (overdueSince ?? Infinity) : Date.parse(item.createdAt)) > STALE_AFTER_SECONDS * 1000,
-  };
   const { kind } = refOf(item.pk);
   const code = kinds.codeOf(kind);
-  const whole = decodeOrExplain(item, code, fault);
+  const whole = decodeOrExplain(item, code, schedule?.fault);
   const bookkeeping = kinds.find(kind)?.bookkeeping ?? [];
   const [status] = splitStatus(whole.status, bookkeeping);
-  const resource = { ...whole, status, metadata: { ...whole.metadata, ...freshness } };
+  const labels = shownLabels(item, whole.metadata.labels);
+  const resource = {
+    ...whole,
+    status,
+    metadata: { ...whole.metadata, ...(item.owner && { labels }), ...freshnessOf(item, schedule) },
+  };
   // A kind's own functions could not read the spec of a corrupt resource.
   if (whole.apiVersion !== '') presentAs(resource, code ? { kind: code, whole } : { stored: item.display });
   return resource;

@@ -3,7 +3,7 @@ import pRetry from 'p-retry';
 import type { CommandInput } from '../api/command.ts';
 import { openEnvelope } from '../api/envelope.ts';
 import { hashOf } from '../api/hash.ts';
-import { isCluster, keyOf } from '../api/resource.ts';
+import { FLEET, isCluster, keyOf } from '../api/resource.ts';
 import type { StackOutputs } from '../api/stack.ts';
 import { isRecord, messageOf } from '../api/values.ts';
 import { messageBody, sqsDefaults } from '../cloud/aws.ts';
@@ -87,7 +87,7 @@ export class Sender {
     const kind = String(manifest.kind);
     const { adminOnly, scope, ordered } = this.#kinds.find(kind) ?? {};
     const key = keyOf({
-      cluster: String(isCluster({ kind }) ? name : command.cluster),
+      cluster: String(isCluster({ kind }) ? name : (command.cluster ?? FLEET)),
       kind,
       namespace: scope === 'cluster' ? undefined : String(namespace),
       name: ordered ? '' : String(name ?? generateName),

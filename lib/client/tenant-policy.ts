@@ -1,5 +1,5 @@
 import { DnsSubdomain } from '../api/kubernetes.ts';
-import { keyOf } from '../api/resource.ts';
+import { FLEET, keyOf } from '../api/resource.ts';
 import type { StackOutputs } from '../api/stack.ts';
 import { itemKeys } from '../store/items.ts';
 import { LullplaneError } from './errors.ts';
@@ -13,7 +13,7 @@ export function tenantPolicy(
   clusters: string[],
   namespaces: string[],
 ) {
-  const badCluster = clusters.find((name) => !DnsSubdomain.safeParse(name).success);
+  const badCluster = clusters.find((name) => name !== FLEET && !DnsSubdomain.safeParse(name).success);
   if (badCluster !== undefined) throw new LullplaneError(`"${badCluster}" is not a cluster's name; name each in full`);
   const badNamespace = namespaces.find((name) => !/^[-a-z0-9*]+$/.test(name));
   if (badNamespace !== undefined) throw new LullplaneError(`"${badNamespace}" is not a namespace, or one with "*"`);

@@ -15,6 +15,7 @@ export const summaryOf = (kind: KindDefinition): KindSummary => ({
   apiVersions: kind.apiVersions,
   scope: kind.scope,
   adminOnly: kind.adminOnly,
+  spansClusters: kind.spansClusters,
   ordered: kind.ordered,
   bookkeeping: [...kind.bookkeeping],
   requests: Object.keys(kind.requests ?? {}),

@@ -14,6 +14,7 @@ const REASONS: Record<string, string> = {
   resume: 'Resumed',
   request: 'Requested',
   restore: 'Restored',
+  rollback: 'RolledBack',
 };
 
 /** Before a command replaces the item's last one. */
@@ -48,8 +49,11 @@ export async function unannouncedChanges(item: ResourceItem, observedGeneration:
   ];
 }
 
-export function changeDraft({ id, sender, action = '', generation, fields }: Outcome, phase: string): TransitionDraft {
-  const what = fields ? `changed ${fields.join(', ')}` : `sent ${action}`;
+export function changeDraft(
+  { id, sender, action = '', request, generation, fields }: Outcome,
+  phase: string,
+): TransitionDraft {
+  const what = fields ? `changed ${fields.join(', ')}` : `sent ${request ?? action}`;
   return {
     type: 'Action',
     from: phase,

@@ -19,6 +19,11 @@ export class StoredDetails implements Details {
     return item && (JSON.parse(item.value) as T);
   }
 
+  async getAll<T>(names: string[]): Promise<(T | undefined)[]> {
+    const items = await table().getAll<ValueItem[]>(names.map((name) => this.#keyOf(name)));
+    return items.map((item) => item && (JSON.parse(item.value) as T));
+  }
+
   async list<T>(prefix: string): Promise<Map<string, T>> {
     const stored = await this.#stored(prefix);
     return new Map([...stored].map(([name, item]) => [name, JSON.parse(item.value) as T]));

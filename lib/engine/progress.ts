@@ -6,6 +6,7 @@ import type { KindDefinition } from '../kit/kind.ts';
 import type { Report, Surroundings } from '../kit/step.ts';
 import { hindrancesOf } from '../kube/hindrances.ts';
 import type { Progress } from '../store/items.ts';
+import { FLEET } from '../api/resource.ts';
 
 const PATIENCE_SECONDS = 900;
 /** Causes that only Events or finalizers show are looked for after this long. */
@@ -23,7 +24,7 @@ export async function watchProgress(
 ): Promise<{ health: Health; progress?: Progress }> {
   const progress = progressAfter(report, metadata.generation, before, now);
   const idleSeconds = progress ? (now - Math.max(progress.at, resumedAt)) / 1000 : 0;
-  if (idleSeconds < SUSPICION_SECONDS) return { health: healthAfter(report.health, idleSeconds, []), progress };
+  if (idleSeconds < SUSPICION_SECONDS || metadata.cluster === FLEET) return { health: healthAfter(report.health, idleSeconds, []), progress };
   // The report may tell of something that the step has done, so it must be stored even if this fails.
   const hindrances = await hindrancesOf(kube, objects.live, metadata.uid, now).catch((error: unknown) => {
     log.warn('cannot look for what holds the resource up', { error });

@@ -1,7 +1,5 @@
-import { Feed } from '../store/feed.ts';
-import { noticeMessage } from './notices.ts';
-import { PublishCommand, SNSClient } from '@aws-sdk/client-sns';
 import { EventBridgeClient, PutEventsCommand, type PutEventsRequestEntry } from '@aws-sdk/client-eventbridge';
+import { PublishCommand, SNSClient } from '@aws-sdk/client-sns';
 import type { DynamoDBBatchResponse, DynamoDBRecord } from 'aws-lambda';
 import pRetry from 'p-retry';
 import { EVENT_SOURCE, type Outcome, Transition } from '../api/events.ts';
@@ -10,8 +8,11 @@ import { keyOf } from '../api/resource.ts';
 import { chunks } from '../api/values.ts';
 import { awsDefaults } from '../cloud/aws.ts';
 import { environment } from '../cloud/environment.ts';
-import { expiryAfter, FORMAT, itemKeys, type ValueItem } from '../store/items.ts';
+import { Feed } from '../store/feed.ts';
+import { expiryAfter, FORMAT, itemKeys, type Owner, type ValueItem } from '../store/items.ts';
 import { sendTo, table } from './backend.ts';
+import { tellOwners } from './child-news.ts';
+import { noticeMessage } from './notices.ts';
 import { logger } from './telemetry.ts';
 
 /** The queue that records gaps in history. */
@@ -39,13 +40,18 @@ export async function publish(records: DynamoDBRecord[]): Promise<DynamoDBBatchR
 interface Content {
   transitions: Transition[];
   outcomes: Outcome[];
+  owner?: Owner;
 }
 
 async function contentOf({ dynamodb }: DynamoDBRecord): Promise<Content> {
-  const { pk, sk, transitions, value } = dynamodb?.NewImage ?? {};
+  const { pk, sk, transitions, value, owner } = dynamodb?.NewImage ?? {};
   try {
     if (sk?.S !== 'outcome')
-      return { transitions: Transition.array().parse(JSON.parse(transitions?.S ?? '[]')), outcomes: [] };
+      return {
+        transitions: Transition.array().parse(JSON.parse(transitions?.S ?? '[]')),
+        outcomes: [],
+        owner: owner?.S ? (JSON.parse(owner.S) as Owner) : undefined,
+      };
     // An outcome in format 1 may hold its answer, which is for the sender and not for everyone on the bus.
     const { answer: _answer, ...outcome } = JSON.parse(value?.S ?? '') as Outcome;
     return { transitions: [], outcomes: [outcome] };
@@ -69,6 +75,12 @@ async function publishUnit(contents: Content[]): Promise<void> {
       ttl: expiryAfter(retentionDays.history),
     });
   }
+  // First, as a release waits for it.
+  await tellOwners(
+    contents.flatMap(({ transitions, owner }) =>
+      owner && 'key' in owner ? transitions.map((transition) => ({ parent: owner, transition })) : [],
+    ),
+  );
   await table().writeAll([...history.values()]);
   await new Feed(table()).append(all);
 

@@ -18,6 +18,7 @@ import {
   salvageResource,
 } from '../store/decode.ts';
 import { isLive, itemKeys, type ResourceItem, STALE_AFTER_SECONDS, TROUBLE } from '../store/items.ts';
+import { letRevisionsExpire } from '../store/revisions.ts';
 import { Audit } from './audit.ts';
 import { table } from './backend.ts';
 import type { EngineAccess } from './context.ts';
@@ -146,7 +147,7 @@ async function attempt(run: Run, resource: Resource, writer: StatusWriter): Prom
       );
     }
     kind.dueStep(resource);
-    if (!isLive(clusterItem)) await keepListed(clusterName);
+    if (!isLive(clusterItem) && (!kind.spansClusters || lease.listedUid !== item.uid)) await keepListed(clusterName);
     const cluster = decodeCluster(clusterItem, clusterName);
     const budgetMs = () => Math.max(0, remainingMs() - RESERVE_MS);
     const signal = AbortSignal.any([AbortSignal.timeout(budgetMs()), ended.signal]);
@@ -184,7 +185,6 @@ async function attempt(run: Run, resource: Resource, writer: StatusWriter): Prom
         locks: new StoredLocks(kind, resource, lease.leaseUntil),
         requests: requestsOf(item),
         commands: commandsOf(kind, kinds, item, beforeWrite),
-        kinds,
         ...({ fleet: new Fleet(cluster) } satisfies EngineAccess),
       }),
     );
@@ -203,6 +203,7 @@ async function attempt(run: Run, resource: Resource, writer: StatusWriter): Prom
         ? { health: result.health }
         : await watchProgress(surroundings, result, lease.progress, resumedTime);
     await writer.write(withPolicy({ ...result, health }), extras());
+    await surroundings.children.discardNews();
     log.debug('step done', { phase: result.phase, reason: result.health.reason, next: result.next });
 
     const resync = cluster.spec.resyncSeconds ?? kind.resyncSeconds ?? DEFAULT_RESYNC_SECONDS;
@@ -236,6 +237,10 @@ async function forget(
   remember = false,
 ): Promise<Release> {
   await delist(item);
+  await letRevisionsExpire(table(), item).catch((error: unknown) => {
+    // Orphaning is the way out for a corrupt resource.
+    if (!(error instanceof CorruptItem)) throw error;
+  });
   const hasSuccessor = await writer.forget(reason, message, { remember });
   return { step: step.name, trouble: 'none', ...(hasSuccessor ? { afterSeconds: 0 } : { gone: true }) };
 }

@@ -3,13 +3,14 @@ import { Stall } from '../api/errors.ts';
 import type { Transition } from '../api/events.ts';
 import { canonicalJson } from '../api/hash.ts';
 import { limits, retentionDays } from '../api/limits.ts';
-import { type CommonStatus, refOfResource, type Resource } from '../api/resource.ts';
+import { type CommonStatus, isTrue, refOfResource, type Resource } from '../api/resource.ts';
 import { chunks, jsonBytes, timestamp } from '../api/values.ts';
 import { displayOf } from '../kit/display.ts';
 import type { KindDefinition } from '../kit/kind.ts';
 import type { Report } from '../kit/step.ts';
 import { causeOf, nextIncarnationOf, splitStatus } from '../store/decode.ts';
 import { expiryAfter, FORMAT, type ResourceItem } from '../store/items.ts';
+import { shownLabels } from '../store/owners.ts';
 import type { Audit } from './audit.ts';
 import { table } from './backend.ts';
 import { changeDraft, unannouncedChanges } from './changes.ts';
@@ -32,6 +33,8 @@ export const BLANK_INCARNATION = {
   paused: undefined,
   requests: undefined,
   handled: undefined,
+  revision: undefined,
+  readyRevision: undefined,
   statusRev: undefined,
   sequence: undefined,
   applied: undefined,
@@ -85,6 +88,7 @@ export class StatusWriter {
       status: canonicalJson(shown),
       bookkeeping: Object.keys(hidden).length > 0 ? canonicalJson(hidden) : undefined,
       display: this.#displayOf(after),
+      readyRevision: (isTrue(after, 'Ready') && this.#resource.metadata.revision) || this.#item.readyRevision,
       handled: report.handled ?? this.#item.handled,
       ...extras,
     } satisfies Partial<ResourceItem>;
@@ -119,6 +123,8 @@ export class StatusWriter {
           uid: next.uid,
           manifest: JSON.stringify(next.manifest),
           author: next.author,
+          owner: next.owner,
+          revision: next.revision,
           generation: 1,
           createdAt: timestamp(Date.now()),
         }
@@ -136,12 +142,12 @@ export class StatusWriter {
 
   /**
    * A transition for each change since the last status. Those that might not fit beside it are stored first.
-   * Other transitions name the last command, so if there are some, only a changed manifest needs one of its own.
+   * Other transitions name the last command, so if there are some, only a changed manifest or a request needs one of its own.
    */
   async #announceChanges(hasOthers: boolean): Promise<TransitionDraft[]> {
     const { phase, observedGeneration } = this.#status;
     const outcomes = (await unannouncedChanges(this.#item, observedGeneration)).filter(
-      ({ id, fields }) => !hasOthers || fields !== undefined || id !== causeOf(this.#item).id,
+      ({ id, fields, request }) => !hasOthers || (fields ?? request) !== undefined || id !== causeOf(this.#item).id,
     );
     const batches = chunks(
       outcomes.map((outcome) => changeDraft(outcome, phase)),
@@ -190,7 +196,7 @@ export class StatusWriter {
     const { uid, generation, sequence = 0 } = this.#item;
     const common = {
       resource: refOfResource(this.#resource),
-      labels: this.#resource.metadata.labels ?? {},
+      labels: shownLabels(this.#item, this.#resource.metadata.labels),
       uid,
       generation,
       time: timestamp(Date.now()),

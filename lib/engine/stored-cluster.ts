@@ -1,8 +1,8 @@
 import { ClusterSpec } from '../api/cluster.ts';
 import { Stall } from '../api/errors.ts';
-import type { Resource } from '../api/resource.ts';
+import { API_VERSION, CLUSTER_KIND, FLEET, type Resource } from '../api/resource.ts';
 import { environment } from '../cloud/environment.ts';
-import { CorruptItem, decodeAttribute, decodeResource } from '../store/decode.ts';
+import { CorruptItem, decodeAttribute, decodeResource, pendingStatus } from '../store/decode.ts';
 import { type ClusterIdentity, isLive, type ResourceItem } from '../store/items.ts';
 
 export type ClusterResource = Resource<ClusterSpec, { reachable: boolean }> & {
@@ -11,7 +11,19 @@ export type ClusterResource = Resource<ClusterSpec, { reachable: boolean }> & {
   awaitsResume: boolean;
 };
 
+/** For the steps of a kind that spans clusters: it has no rules, and leads nowhere. */
+const NO_CLUSTER: ClusterResource = {
+  apiVersion: API_VERSION,
+  kind: CLUSTER_KIND,
+  metadata: { cluster: FLEET, name: FLEET, uid: '', generation: 0, creationTimestamp: '' },
+  spec: { ...ClusterSpec.omit({ connection: true }).parse({}), connection: { podAccess: 'auto' } },
+  status: pendingStatus(''),
+  identity: undefined,
+  awaitsResume: false,
+};
+
 export function decodeCluster(item: ResourceItem | undefined, name: string): ClusterResource {
+  if (name === FLEET) return NO_CLUSTER;
   if (!isLive(item))
     throw new Stall('ClusterNotFound', `Cluster ${name} is not registered; add it again, or delete this with orphan`);
   try {

@@ -14,6 +14,7 @@ import { Ingresses } from '../kube/builtin.ts';
 import { Kube } from '../kube/kube.ts';
 import { type Admission, type AppliedHashes, Objects } from '../kube/objects.ts';
 import { PodHttp } from '../kube/pod-http.ts';
+import { childrenOf } from './children.ts';
 import { StoredDetails } from './details.ts';
 import { neighboursOf } from './neighbours.ts';
 import type { ClusterResource } from './stored-cluster.ts';
@@ -33,7 +34,9 @@ interface Setting {
   log: Logger;
 }
 
-export function surroundingsOf(setting: Setting): Surroundings<KindDefinition> & { beforeWrite: () => void } {
+export function surroundingsOf(
+  setting: Setting,
+): Surroundings<KindDefinition> & { beforeWrite: () => void; children: ReturnType<typeof childrenOf> } {
   const { kind, kinds, resource, sender, cluster, hashes, signal, log } = setting;
   const view = clusterView(kind, cluster.metadata.name, cluster.spec);
   const { kube, beforeWrite } = kind.registry
@@ -59,6 +62,8 @@ export function surroundingsOf(setting: Setting): Surroundings<KindDefinition> &
     cloud: new Cloud(cluster.spec, beforeWrite),
     details: new StoredDetails(keyOf(refOfResource(resource)), resource.metadata.uid),
     neighbours: neighboursOf(resource, kinds),
+    children: childrenOf({ owner: resource, sender, kinds, beforeWrite }),
+    kinds,
     now: Date.now(),
     log,
     beforeWrite,

@@ -5,14 +5,15 @@ import { dmCluster } from './dm-cluster/definition.ts';
 import { imageListPullJob } from './image-list-pull-job/definition.ts';
 import { dataImport } from './import/definition.ts';
 import { machineLink } from './machine-link/definition.ts';
+import { rollout } from './rollout/definition.ts';
 import { schedule } from './schedule/definition.ts';
 import { serviceGroup } from './service-group/definition.ts';
 
-export { dataImport, dmCluster, imageListPullJob, machineLink, schedule, serviceGroup };
+export { dataImport, dmCluster, imageListPullJob, machineLink, rollout, schedule, serviceGroup };
 
 /** What is deployed without a config. */
 export const builtIn = defineStack({
-  kinds: [dataImport, dmCluster, serviceGroup, machineLink, imageListPullJob, schedule],
+  kinds: [dataImport, dmCluster, serviceGroup, machineLink, imageListPullJob, schedule, rollout],
 });
 
 /** With Cluster. */

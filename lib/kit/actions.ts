@@ -2,7 +2,7 @@ import type { V1Pod } from '@kubernetes/client-node';
 import type { Change, Finding } from '../api/answers.ts';
 import type { KubeObject, Live, ObjectType } from '../kube/types.ts';
 import type { KindDefinition } from './kind.ts';
-import type { StepContext, Surroundings } from './step.ts';
+import type { Surroundings } from './step.ts';
 
 export interface Desired {
   type: ObjectType<unknown>;
@@ -31,7 +31,7 @@ export interface Actions<K extends KindDefinition = KindDefinition> {
   storedLog?(surroundings: Surroundings<K>): Promise<{ pod: string; log: string } | undefined>;
   /** What `doctor` should say of this kind on a cluster. */
   diagnose?(
-    surroundings: Pick<StepContext<K>, 'cluster' | 'kube' | 'pods' | 'cloud' | 'kinds' | 'log'>,
+    surroundings: Pick<Surroundings<K>, 'cluster' | 'kube' | 'pods' | 'cloud' | 'kinds' | 'log'>,
   ): Promise<Finding[]>;
   /** Removes secrets from a log before it is stored in the outcome. */
   redact?(log: string, surroundings: Surroundings<K>): Promise<string>;

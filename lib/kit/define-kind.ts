@@ -64,6 +64,10 @@ export function defineKind(
     !/^[A-Z][A-Za-z0-9]{0,39}$/.test(kind.kind),
     'a name is up to 40 letters and digits, and starts with a capital',
   );
+  refuse(
+    kind.spansClusters === true && (!kind.sendsCommands || scope !== 'namespace'),
+    'spansClusters needs sendsCommands and a namespace',
+  );
   refuse(first === '', 'needs steps, or owns and render');
   refuse(others.length > 0 && !('dueStep' in declared), 'has several steps, and so needs dueStep');
   refuse(!kind.checksAccess && !kind.adminOnly, "only an adminOnly kind may do without the Cluster's access rules");

@@ -3,6 +3,7 @@ export * as z from 'zod';
 
 // Declaring a kind.
 export { type Actions, defineActions, type Desired } from './actions.ts';
+export type { ChildFacts, ChildNews, Children, ClusterFacts } from './children.ts';
 export { defineKind } from './define-kind.ts';
 export type { Edits } from './edits.ts';
 export { type Health, ready, reconciling, stalled } from './health.ts';
@@ -65,6 +66,8 @@ export {
   isTrue,
   keyOf,
   type Manifest,
+  type ObservedResource,
+  refOf,
   refOfResource,
   type Resource,
   type ResourceRef,
@@ -100,6 +103,7 @@ export {
 
 // Plain values.
 export { canonicalJson, hashOf } from '../api/hash.ts';
+export { fillMarks } from '../api/marks.ts';
 export { patched } from '../api/merge-patch.ts';
 export {
   chunks,

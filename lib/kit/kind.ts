@@ -66,6 +66,8 @@ export type Column<R> = {
 export interface RequestDeclaration<R> {
   input: z.ZodObject;
   refuse?(resource: R, input: Record<string, unknown>): Problem[];
+  /** Adds to the input what it meant when it was accepted, as the resource may change before a step sees it. */
+  pin?(resource: R, input: Record<string, unknown>): Record<string, unknown>;
 }
 
 /** From the flags of `selftest`, and `node`, which is one that is ready. */
@@ -121,6 +123,12 @@ export interface KindDefinition<
   requests?: Record<string, RequestDeclaration<Resource<z.output<Spec>, z.output<Status>>>>;
   /** Gives its steps `context.commands`. */
   sendsCommands?: boolean;
+  /** With `sendsCommands`: its resources belong to no cluster, and own others on any, through `context.children`. */
+  spansClusters?: boolean;
+  /** Whether its children on this cluster may be changed directly for now. */
+  letsGo?(resource: Resource<z.output<Spec>, z.output<Status>>, cluster: string): boolean;
+  /** The part of a spec that a rollback must change. By default a change anywhere in the manifest will do. */
+  releaseOf?(spec: z.output<Spec>): unknown;
   /** For a strategic patch: by a list's field name, the field that tells its items apart. */
   mergeKeys?: Record<string, string>;
   edits?: Edits;

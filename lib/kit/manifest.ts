@@ -5,14 +5,14 @@ import { Annotations, DnsLabel, DnsSubdomain, Labels } from '../api/kubernetes.t
 import { checkDepth, limits } from '../api/limits.ts';
 import { patched } from '../api/merge-patch.ts';
 import { check, type Checked, type Problem, unknownName, when } from '../api/problems.ts';
-import { isCluster, type Manifest } from '../api/resource.ts';
+import { FLEET, isCluster, type Manifest, OWNER_LABELS } from '../api/resource.ts';
 import { isRecord, jsonBytes } from '../api/values.ts';
 import type { KindDefinition } from './kind.ts';
 
 /** Metadata that kubectl or Lullplane adds when it prints a resource. */
 const PRINTED_METADATA = new Set(
   `uid resourceVersion generation creationTimestamp deletionTimestamp deletionGracePeriodSeconds selfLink managedFields
-   finalizers ownerReferences cluster retries confirmed paused sequence lastReconcileTime nextReconcileTime stale`.split(
+   finalizers ownerReferences cluster retries confirmed paused sequence revision rolledBackTo lastReconcileTime nextReconcileTime stale`.split(
     /\s+/,
   ),
 );
@@ -101,7 +101,8 @@ export function patchManifest(
 /** The cluster that a printed resource lives on. Like its namespace, that outranks a client's default. */
 export function printedCluster(manifest: unknown): string | undefined {
   if (!isRecord(manifest) || isCluster(manifest) || !isRecord(manifest.metadata)) return undefined;
-  return typeof manifest.metadata.cluster === 'string' ? manifest.metadata.cluster : undefined;
+  const { cluster } = manifest.metadata;
+  return typeof cluster === 'string' && cluster !== FLEET ? cluster : undefined;
 }
 
 /** JSON can escape half of a surrogate pair, which no Kubernetes object can hold. */
@@ -129,6 +130,8 @@ function asWritten({ status: _status, ...manifest }: Record<string, unknown>): R
   if (!isRecord(manifest.metadata)) return manifest;
   const metadata = Object.fromEntries(Object.entries(manifest.metadata).filter(([key]) => !PRINTED_METADATA.has(key)));
   if (isRecord(metadata.annotations)) metadata.annotations = { ...metadata.annotations, [LAST_APPLIED]: null };
+  if (isRecord(metadata.labels))
+    metadata.labels = { ...metadata.labels, [OWNER_LABELS.set]: null, [OWNER_LABELS.parent]: null };
   return { ...manifest, metadata };
 }
 
@@ -137,5 +140,5 @@ function withoutNulls(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(withoutNulls);
   if (!isRecord(value)) return value;
   const entries = Object.entries(value).filter(([, inner]) => inner !== null);
-  return Object.fromEntries(entries.map(([key, inner]) => [key, key.endsWith('Patch') ? inner : withoutNulls(inner)]));
+  return Object.fromEntries(entries.map(([key, inner]) => [key, /[pP]atch$/.test(key) ? inner : withoutNulls(inner)]));
 }

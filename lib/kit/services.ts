@@ -10,6 +10,8 @@ import type { KindDefinition, ResourceOf } from './kind.ts';
  */
 export interface Details {
   get<T>(name: string): Promise<T | undefined>;
+  /** In the order of `names`. */
+  getAll<T>(names: string[]): Promise<(T | undefined)[]>;
   /** By full name. */
   list<T>(prefix: string): Promise<Map<string, T>>;
   /** They are kept for 30 days unless `days` says otherwise. */

@@ -6,6 +6,7 @@ import type { Kube } from '../kube/kube.ts';
 import type { Objects } from '../kube/objects.ts';
 import type { PodHttp } from '../kube/pod-http.ts';
 import type { StoredRequest } from '../store/items.ts';
+import type { Children } from './children.ts';
 import type { Health } from './health.ts';
 import type { ClusterView, KindDefinition, ResourceOf, SettingsOf, StatusOf } from './kind.ts';
 import type { Commands, Details, Locks, Neighbours } from './services.ts';
@@ -44,6 +45,10 @@ export interface Surroundings<K extends KindDefinition> {
   cloud: Cloud;
   details: Details;
   neighbours: Neighbours;
+  /** For a kind that `spansClusters`, which has no use for `cluster`, `kube`, `objects`, `pods` and `cloud`. */
+  children: Children;
+  /** The deployed kinds that the function was built with: all, for a kind that `sendsCommands`. */
+  kinds: readonly KindDefinition[];
   /** Epoch milliseconds at the start of the step. */
   now: number;
   log: Logger;
@@ -74,8 +79,6 @@ export interface StepContext<K extends KindDefinition> extends Surroundings<K> {
   /** The kind's own commands that wait, oldest first. */
   requests: StoredRequest[];
   commands: Commands;
-  /** The deployed kinds that the function was built with: all, for a kind that `sendsCommands`. */
-  kinds: readonly KindDefinition[];
 }
 
 export interface Step<K extends KindDefinition = KindDefinition> {

@@ -2,9 +2,17 @@
 import type * as z from 'zod';
 import type { CommandCause, Outcome } from '../api/events.ts';
 import { check, formatProblem } from '../api/problems.ts';
-import { type CommonStatus, type Manifest, refOf, type Resource } from '../api/resource.ts';
-import { isRecord } from '../api/values.ts';
-import { FORMAT, type NextIncarnation, type ResourceItem, type StoredRequest } from './items.ts';
+import { type CommonStatus, type Freshness, type Manifest, refOf, type Resource } from '../api/resource.ts';
+import { isRecord, timestamp } from '../api/values.ts';
+import {
+  FORMAT,
+  type NextIncarnation,
+  type ResourceItem,
+  type RevisionMark,
+  type ScheduleItem,
+  STALE_AFTER_SECONDS,
+  type StoredRequest,
+} from './items.ts';
 
 /** What decoding needs of a kind. */
 export interface Decodable {
@@ -69,7 +77,13 @@ export function decodeResource(item: ResourceItem, kind: Decodable | undefined, 
           ({ phase, conditions }) => typeof phase === 'string' && Array.isArray(conditions),
         );
   const bookkeeping = item.bookkeeping === undefined ? {} : decodeAttribute<object>(item, 'bookkeeping');
-  return resourceOf(item, decodeManifest(item, kind, options), { ...bookkeeping, ...status });
+  const { generation: revision, rolledBackTo } =
+    item.revision === undefined ? ({} as Partial<RevisionMark>) : decodeAttribute<RevisionMark>(item, 'revision');
+  const resource = resourceOf(item, decodeManifest(item, kind, options), { ...bookkeeping, ...status });
+  return {
+    ...resource,
+    metadata: { ...resource.metadata, ...(revision && { revision }), ...(rolledBackTo && { rolledBackTo }) },
+  };
 }
 
 /** A status without the named fields, and those fields. */
@@ -145,3 +159,14 @@ export function causeOf(item: ResourceItem): CommandCause {
 
 /** Who last changed the manifest. Format 1 knows only the last sender. */
 export const authorOf = (item: ResourceItem): string => item.author ?? causeOf(item).sender;
+
+export function freshnessOf(item: ResourceItem, schedule: ScheduleItem | undefined): Freshness {
+  const { reconciledAt, dueAt, overdueSince = dueAt } = schedule ?? {};
+  return {
+    sequence: item.sequence ?? 0,
+    ...(reconciledAt && { lastReconcileTime: timestamp(reconciledAt) }),
+    ...(dueAt && { nextReconcileTime: timestamp(dueAt) }),
+    stale:
+      Date.now() - (schedule ? (overdueSince ?? Infinity) : Date.parse(item.createdAt)) > STALE_AFTER_SECONDS * 1000,
+  };
+}

@@ -28,6 +28,16 @@ export const itemKeys = {
   detail: (key: string, uid: string, name: string): ItemKey => ({ pk: key, sk: `detail#${uid}#${name}` }),
   /** The outcome of a change that the next one overtook before a step had seen it. */
   change: (key: string, uid: string, generation: number): ItemKey => ({ pk: key, sk: `change#${uid}#${generation}` }),
+  revision: (key: string, uid: string, generation: number): ItemKey => ({
+    pk: key,
+    sk: `revision#${uid}#${generation}`,
+  }),
+  /** Without a child, the start of all. */
+  child: (parent: Parent, key = '', uid = ''): ItemKey => ({
+    pk: parent.key,
+    sk: `child#${parent.uid}#${key && `${key}#${uid}`}`,
+  }),
+  news: (parent: Parent, name: string): ItemKey => ({ pk: parent.key, sk: `news#${parent.uid}#${name}` }),
   catalog: (): ItemKey => ({ pk: '#catalog', sk: 'kinds' }),
   schemas: (kind: string): ItemKey => ({ pk: '#catalog', sk: `schemas#${kind}` }),
   outcome: (id: string): ItemKey => ({ pk: `#command/${id}`, sk: 'outcome' }),
@@ -75,6 +85,12 @@ export interface ResourceItem extends ItemKey {
   paused?: boolean;
   /** The sender who last changed the manifest. */
   author?: string;
+  /** JSON: a `RevisionMark`. */
+  revision?: string;
+  /** The last revision under which it was ready. */
+  readyRevision?: number;
+  /** JSON: an `Owner`. A tombstone keeps it, so that the owner hears of the deletion. */
+  owner?: string;
   /** JSON: `{ all: StoredRequest[] }`, of which those up to the number `handled` are done. */
   requests?: string;
   handled?: number;
@@ -124,6 +140,34 @@ export interface NextIncarnation {
   uid: string;
   manifest: Manifest;
   author?: string;
+  owner?: string;
+  revision?: string;
+}
+
+/** Which change the present manifest came with. */
+export interface RevisionMark {
+  generation: number;
+  time: string;
+  id: string;
+  rolledBackTo?: number;
+  /** The generations of the revisions that are kept beside it. */
+  earlier: number[];
+}
+
+export interface Parent {
+  key: string;
+  uid: string;
+}
+
+export type Owner = Parent | { set: string };
+
+/** What a Cluster's rules judge of one child. */
+export interface ChildItem extends ItemKey {
+  format: number;
+  key: string;
+  kind: string;
+  /** Those that it reaches besides its own, separated by commas. */
+  namespaces: string;
 }
 
 export interface StoredRequest {

@@ -89,7 +89,7 @@ export const GUARDS: Guard[] = [
     ['status.reachable === false', 'false'], engine('cluster', 'stop dialling')),
   guard(8, 'telling silence from failure', 'kube/kube.ts',
     ['return new ClusterUnreachable(`the API server cannot be reached', 'return new Error(`'], engine('cluster', 'stop dialling')),
-  guard(9, 'the stale mark', 'client/reader.ts',
+  guard(9, 'the stale mark', 'store/decode.ts',
     ['> STALE_AFTER_SECONDS * 1000', '> Infinity'], engine('loss', 'looks stale')),
   guard(9, 'the count of overdue resources', 'engine/sweep.ts',
     ['overdue += 1', 'overdue += 0'], engine('loss', 'looks stale')),

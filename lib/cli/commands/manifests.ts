@@ -1,14 +1,17 @@
 // The commands that read manifest files: validate, apply and diff.
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { PreviewAnswer } from '../../api/answers.ts';
+import { SetName } from '../../api/command.ts';
 import type { Outcome } from '../../api/events.ts';
+import { formatProblem } from '../../api/problems.ts';
 import { isCluster, type Manifest } from '../../api/resource.ts';
 import { groupBy } from '../../api/values.ts';
 import type { Lullplane } from '../../client/client.ts';
+import { pruneSet } from '../../client/sets.ts';
 import type { Target } from '../../client/types.ts';
 import { cycleProblems } from '../../kit/cycles.ts';
 import { findKind } from '../../kit/kind.ts';
-import { Reported } from '../errors.ts';
+import { Reported, UsageError } from '../errors.ts';
 import { type FileFlags, type ManifestSource, printProblems, readManifests } from '../files.ts';
 import {
   connect,
@@ -22,8 +25,14 @@ import {
   timeoutOption,
 } from '../options.ts';
 import { report, type WaitFlags } from '../outcomes.ts';
-import { printData, shortName } from '../print.ts';
+import { printable, printData, shortName } from '../print.ts';
 import { changeLines } from '../views.ts';
+
+interface SetFlags {
+  set?: string;
+  prune?: boolean;
+  leaveSet?: boolean;
+}
 
 export function addManifestCommands(program: Command): void {
   const withFiles = (name: string, description: string) =>
@@ -42,11 +51,17 @@ export function addManifestCommands(program: Command): void {
       for (const { kind, metadata } of manifests) console.log(`${shortName({ kind, ...metadata })} is valid`);
   });
 
-  const apply = withFiles('apply', 'create or replace resources')
+  const withSets = (name: string, description: string) =>
+    withFiles(name, description)
+      .option('--set <name>', 'the set that owns these resources on their cluster')
+      .option('--prune', 'delete what the set owns there, and is no longer in the files')
+      .addOption(new Option('--leave-set', 'take these resources out of their set').conflicts('set'));
+
+  const apply = withSets('apply', 'create or replace resources')
     .option('--wait', 'wait until they are ready')
     .addOption(timeoutOption('1h'))
     .addOption(idOption());
-  onRun<FileFlags & WaitFlags>(apply, async (_args, flags) => {
+  onRun<FileFlags & WaitFlags & SetFlags>(apply, async (_args, flags) => {
     const sources = await readManifests(flags, () => connect(flags));
     const client = await connect(flags);
     const outcomes = await submit(client, sources, flags);
@@ -54,16 +69,19 @@ export function addManifestCommands(program: Command): void {
     if (outcomes.some(({ result }) => result === 'Rejected')) throw new Reported();
   });
 
-  onRun<FileFlags>(withFiles('diff', 'show what apply would change; exits 1 if anything'), async (_args, flags) => {
-    const sources = await readManifests(flags, () => connect(flags));
-    const outcomes = await submit(await connect(flags), sources, flags, true);
-    const answers = outcomes
-      .filter(({ result }) => result === 'Answered')
-      .map(({ answer }) => PreviewAnswer.parse(answer));
-    const changes = answers.flatMap(({ resource, objects }) => [...(resource ? [resource] : []), ...objects]);
-    if (!printData(changes, flags.output)) for (const change of changes) console.log(changeLines(change));
-    if (changes.some(({ action }) => action !== 'keep') || answers.length < outcomes.length) throw new Reported();
-  });
+  onRun<FileFlags & SetFlags>(
+    withSets('diff', 'show what apply would change; exits 1 if anything'),
+    async (_args, flags) => {
+      const sources = await readManifests(flags, () => connect(flags));
+      const outcomes = await submit(await connect(flags), sources, flags, true);
+      const answers = outcomes
+        .filter(({ result }) => result === 'Answered')
+        .map(({ answer }) => PreviewAnswer.parse(answer));
+      const changes = answers.flatMap(({ resource, objects }) => [...(resource ? [resource] : []), ...objects]);
+      if (!printData(changes, flags.output)) for (const change of changes) console.log(changeLines(change));
+      if (changes.some(({ action }) => action !== 'keep') || answers.length < outcomes.length) throw new Reported();
+    },
+  );
 }
 
 /** Before anything is sent: intake sees one manifest at a time, and would take all of a cycle but its last. */
@@ -92,7 +110,16 @@ async function refuseCycles(sources: ManifestSource[], client?: Lullplane): Prom
 }
 
 /** Clusters go first: they travel on another queue, and the rest may need them. */
-async function submit(client: Lullplane, sources: ManifestSource[], flags: Flags, preview?: true): Promise<Outcome[]> {
+async function submit(
+  client: Lullplane,
+  sources: ManifestSource[],
+  flags: Flags & SetFlags,
+  preview?: true,
+): Promise<Outcome[]> {
+  if (flags.prune && !flags.set) throw new UsageError('--prune needs --set');
+  if (flags.set !== undefined && !SetName.safeParse(flags.set).success)
+    throw new UsageError('--set takes up to 63 letters, digits, "-", "_" and "."');
+  const setOf = ({ target }: ManifestSource) => (isCluster(target) ? undefined : flags.leaveSet ? null : flags.set);
   for (const { target } of sources) client.resolve(target);
   await refuseCycles(sources, client);
   const idOf = (source: ManifestSource) => idAmong(flags, sources.indexOf(source), sources);
@@ -102,10 +129,23 @@ async function submit(client: Lullplane, sources: ManifestSource[], flags: Flags
   const outcomes: Outcome[] = [];
   for (const group of [clusters, others]) {
     const answered = await client.execute(
-      group.map((source) => ({ id: idOf(source), action: 'apply', manifest: source.value, preview })),
+      group.map((source) => ({
+        id: idOf(source),
+        action: 'apply',
+        manifest: source.value,
+        preview,
+        set: setOf(source),
+      })),
     );
     for (const [index, source] of group.entries()) printProblems(source, answered[index]?.problems ?? []);
     outcomes.push(...answered);
   }
-  return outcomes;
+  if (!flags.prune || !flags.set) return outcomes;
+  if (outcomes.some(({ result }) => result === 'Rejected'))
+    console.error('nothing is pruned, as a manifest was rejected');
+  const pruned = await pruneSet(client, flags.set, outcomes, { preview });
+  for (const { resource, problems = [] } of pruned)
+    for (const problem of problems)
+      console.error(printable(`cannot prune ${resource && shortName(resource)}: ${formatProblem(problem)}`));
+  return [...outcomes, ...pruned];
 }

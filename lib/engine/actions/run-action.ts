@@ -73,7 +73,7 @@ export async function runAction(
     if (!current) throw new Stall('NotFound', `${displayName(ref)} no longer exists`);
     if (command.action === 'logs') return readLogs(actions, surround(current), command);
     if (command.action === 'kill-pod') return killPod(actions, surround(current), command);
-    const here = { ...surround(current), kinds };
+    const here = surround(current);
     const findings = await pMap(kinds, async (each) => {
       const cluster = clusterView(each, here.cluster.name, here.cluster.spec);
       return (await loadActions(each)).diagnose?.({ ...here, cluster }) ?? [];

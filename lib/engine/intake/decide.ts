@@ -1,6 +1,7 @@
 // What a command does to the stored resource. Pure.
 import type { ClusterSpec } from '../../api/cluster.ts';
 import { Stall } from '../../api/errors.ts';
+import type { Revision } from '../../api/events.ts';
 import { canonicalJson } from '../../api/hash.ts';
 import { retentionDays } from '../../api/limits.ts';
 import type { Problem } from '../../api/problems.ts';
@@ -21,8 +22,11 @@ import {
   nextIncarnationOf,
 } from '../../store/decode.ts';
 import { expiryAfter, listKeyOf, type NextIncarnation, type ResourceItem } from '../../store/items.ts';
+import { nextMark, revisionMarkOf } from '../../store/revisions.ts';
 import { BLANK_INCARNATION } from '../status-writer.ts';
+import type { Ownership } from './ownership.ts';
 import { withRequest } from './requests.ts';
+import { rollbackTarget } from './rollback.ts';
 
 export interface Situation extends Request {
   sender: string;
@@ -38,6 +42,9 @@ export interface Situation extends Request {
   attachment: string | undefined;
   /** For an incarnation that this command starts. */
   newUid: string;
+  ownership: Ownership;
+  /** Only for a rollback. */
+  revisions: Revision[];
   time: string;
 }
 
@@ -58,15 +65,20 @@ export type Decision =
 
 const reject = (path: string, message: string): Decision => ({ do: 'reject', problems: [{ path, message }] });
 
+export const refuseCorrupt = ({ message }: CorruptItem): Decision =>
+  reject('', `${message}; restore the item, or delete the resource with orphan`);
+
 export function decide(situation: Situation): Decision {
   const { command, kind, ref, item, cluster } = situation;
-  if (!cluster && !kind.registry && !mayOrphanWithoutCluster(situation))
+  if (!cluster && !kind.registry && !kind.spansClusters && !mayOrphanWithoutCluster(situation))
     return reject('cluster', `no Cluster "${ref.cluster}" is registered`);
 
   const view = cluster && clusterView(kind, ref.cluster, cluster.spec);
   // First, so that a sender learns nothing about resources that are not theirs.
   const forbidden = view ? forbiddenTo(situation, view) : [];
   if (forbidden.length > 0) return { do: 'reject', problems: forbidden };
+
+  if (situation.ownership.refusals.length > 0) return { do: 'reject', problems: situation.ownership.refusals };
 
   const generation = item?.generation ?? 0;
   if (command.ifGeneration !== undefined && command.ifGeneration !== generation) {
@@ -75,8 +87,7 @@ export function decide(situation: Situation): Decision {
   try {
     return decideAction(situation, view);
   } catch (error) {
-    if (error instanceof CorruptItem)
-      return reject('', `${error.message}; restore the item, or delete the resource with orphan`);
+    if (error instanceof CorruptItem) return refuseCorrupt(error);
     throw error;
   }
 }
@@ -85,6 +96,18 @@ export function decide(situation: Situation): Decision {
 function mayOrphanWithoutCluster({ command, item, sender, fromAdminQueue }: Situation): boolean {
   if (command.action !== 'delete' || !command.orphan || !item) return false;
   return fromAdminQueue || principalOf(causeOf(item).sender) === principalOf(sender);
+}
+
+/** A change that leaves the manifest. Format 1 knows its author and revision only by the last command, which this replaces. */
+function raised(item: ResourceItem, changes: Partial<ResourceItem>): Extract<Decision, { do: 'write' }> {
+  const generation = item.generation + 1;
+  const revision = item.revision ?? JSON.stringify(revisionMarkOf(item));
+  return {
+    do: 'write',
+    uid: item.uid,
+    generation,
+    changes: { ...changes, author: authorOf(item), revision, generation },
+  };
 }
 
 function decideAction(situation: Situation, view: ClusterView<unknown> | undefined): Decision {
@@ -100,12 +123,7 @@ function decideAction(situation: Situation, view: ClusterView<unknown> | undefin
       : reject('name', `${displayName(ref)} does not exist on cluster ${ref.cluster}`);
 
   const { uid, generation } = item;
-  const raise = (changes: Partial<ResourceItem>): Decision => ({
-    do: 'write',
-    uid,
-    generation: generation + 1,
-    changes: { ...changes, author: authorOf(item), generation: generation + 1 },
-  });
+  const raise = (changes: Partial<ResourceItem>) => raised(item, changes);
   switch (command.action) {
     case 'patch': {
       const base = item.deletedAt ? nextIncarnationOf(item, kind)?.manifest : decodeManifest(item, kind);
@@ -116,6 +134,11 @@ function decideAction(situation: Situation, view: ClusterView<unknown> | undefin
       if (name !== ref.name || namespace !== ref.namespace)
         return reject('metadata', 'a patch cannot change the name or the namespace');
       return decideApply(situation, patched.value, view);
+    }
+    case 'rollback': {
+      if (item.deletedAt) return reject('name', `${displayName(ref)} is being deleted`);
+      const { value: target, problems } = rollbackTarget(kind, situation.revisions, command.toGeneration);
+      return problems ? { do: 'reject', problems } : decideApply(situation, target.manifest, view, target.generation);
     }
     case 'delete': {
       const orphan = command.orphan === true || item.orphan === true;
@@ -154,9 +177,24 @@ function decideAction(situation: Situation, view: ClusterView<unknown> | undefin
 }
 
 function decideApply(
-  { command, kind, kinds, ref, item, stored, expired, cluster, attachment, sender, newUid, time }: Situation,
+  {
+    command,
+    kind,
+    kinds,
+    ref,
+    item,
+    stored,
+    expired,
+    cluster,
+    attachment,
+    sender,
+    newUid,
+    time,
+    ownership: { owner },
+  }: Situation,
   manifest: Manifest,
   view: ClusterView<unknown> | undefined,
+  rolledBackTo?: number,
 ): Decision {
   const previous = item && !item.deletedAt ? decodeResource(item, kind) : undefined;
   const remembered = expired && decideOnExpired(kind, kinds, expired, manifest);
@@ -181,6 +219,7 @@ function decideApply(
   if (problems.length > 0) return { do: 'reject', problems };
 
   const encoded = JSON.stringify(manifest);
+  const first = { author: sender, owner, revision: nextMark(undefined, { generation: 1, time, id: command.id }) };
   if (!item) {
     const changes = {
       ...BLANK_INCARNATION,
@@ -189,7 +228,7 @@ function decideApply(
       generation: 1,
       createdAt: time,
       manifest: encoded,
-      author: sender,
+      ...first,
       ...kind.registry?.onCreation(attachment),
     };
     return { do: 'write', uid: newUid, generation: 1, changes, manifest };
@@ -197,23 +236,25 @@ function decideApply(
   if (item.deletedAt) {
     const next = nextIncarnationOf(item, kind);
     const uid = next?.uid ?? newUid;
-    if (next && isSame(next.manifest, manifest)) return { do: 'nothing', uid, generation: 1 };
+    if (next && next.owner === owner && isSame(next.manifest, manifest)) return { do: 'nothing', uid, generation: 1 };
     return {
       do: 'write',
       uid,
       generation: 1,
-      changes: { next: JSON.stringify({ uid, manifest, author: sender } satisfies NextIncarnation) },
+      changes: { next: JSON.stringify({ uid, manifest, ...first } satisfies NextIncarnation) },
       manifest,
     };
   }
   const { uid, generation } = item;
   const before = decodeManifest(item, kind);
-  if (isSame(before, manifest)) return { do: 'nothing', uid, generation };
+  if (isSame(before, manifest))
+    return owner === item.owner ? { do: 'nothing', uid, generation } : { ...raised(item, { owner }), manifest };
+  const revision = nextMark(item, { generation: generation + 1, time, id: command.id, rolledBackTo });
   return {
     do: 'write',
     uid,
     generation: generation + 1,
-    changes: { manifest: encoded, author: sender, generation: generation + 1 },
+    changes: { manifest: encoded, author: sender, owner, revision, generation: generation + 1 },
     manifest,
     fields: changedPaths(before, manifest),
   };

@@ -1,31 +1,26 @@
 import { randomUUID } from 'node:crypto';
 import pRetry from 'p-retry';
-import { faultMessage } from '../../api/bugs.ts';
 import { checkCommand, CommandId } from '../../api/command.ts';
 import { openEnvelope } from '../../api/envelope.ts';
-import { Stall } from '../../api/errors.ts';
 import type { Outcome } from '../../api/events.ts';
-import { hashOf } from '../../api/hash.ts';
 import { retentionDays } from '../../api/limits.ts';
-import type { Checked, Problem } from '../../api/problems.ts';
+import type { Checked } from '../../api/problems.ts';
 import { clusterRef, keyOf } from '../../api/resource.ts';
 import { ACTION_FUNCTION } from '../../api/stack.ts';
-import { isRecord, timestamp } from '../../api/values.ts';
-import { environment } from '../../cloud/environment.ts';
+import { isRecord, timestamp, truncate } from '../../api/values.ts';
 import { principalOf, privateId } from '../../cluster/access.ts';
 import type { KindDefinition } from '../../kit/kind.ts';
 import { checkRequest, type Request } from '../../kit/request.ts';
-import { decodeResource, expiredResourceOf, lastCommandOf } from '../../store/decode.ts';
+import { decodeResource, lastCommandOf } from '../../store/decode.ts';
 import { FORMAT, isLive, itemKeys, type ResourceItem, type ValueItem } from '../../store/items.ts';
+import { setManifestAside } from '../../store/revisions.ts';
 import type { ActionMessage } from '../actions/message.ts';
 import { sendTo, table } from '../backend.ts';
 import { setLastChangeAside } from '../changes.ts';
 import { claimId, type Receipt, rejected, rememberUnchanged, storeOutcome } from '../outcomes.ts';
 import { wake } from '../schedule.ts';
-import { type ClusterResource, decodeCluster } from '../stored-cluster.ts';
-import { logger } from '../telemetry.ts';
-import { decide, type Decision } from './decide.ts';
-import { problemsWithNeighbours } from './neighbours.ts';
+import { decideFully, orProblem } from './decide-fully.ts';
+import { type Claim, listChild } from './ownership.ts';
 import { restore } from './restore.ts';
 
 export interface Delivery {
@@ -33,6 +28,7 @@ export interface Delivery {
   messageId: string;
   sender: string;
   fromAdminQueue: boolean;
+  claim?: Claim;
 }
 
 /** Each round of a race has a winner, so this outlasts some fifty rivals, well within the function's time. */
@@ -62,6 +58,7 @@ export async function intake(kinds: readonly KindDefinition[], delivery: Deliver
 
   const command = opened.problems ? opened : checkCommand(opened.value);
   if (command.value) receipt.action = command.value.action;
+  if (command.value?.action === 'request') receipt.request = truncate(command.value.request, 60);
   const request = command.problems
     ? command
     : orProblem<Checked<Request>>(
@@ -124,7 +121,7 @@ async function carryOut(request: Request, receipt: Receipt, delivery: Delivery):
   const { command } = request;
   const decision = await (command.action === 'restore'
     ? restore(request, command, stored, clusterItem)
-    : decideFully(request, receipt, delivery, stored, clusterItem));
+    : decideFully(request, { ...delivery, ...receipt }, stored, clusterItem));
   if (decision.do === 'reject') return done(storeOutcome(rejected(receipt, decision.problems)));
   if (decision.do === 'ask' || ('preview' in command && command.preview)) {
     await claimId(receipt);
@@ -146,6 +143,10 @@ async function carryOut(request: Request, receipt: Receipt, delivery: Delivery):
     generation,
     ...(decision.do === 'write' && decision.fields && { fields: decision.fields }),
   };
+  if (decision.do === 'write' && command.action !== 'restore') {
+    if (item && decision.changes.manifest) await setManifestAside(table(), item);
+    if (delivery.claim && decision.manifest) await listChild(request, decision.uid, delivery.claim, clusterItem);
+  }
   const after = decision.do === 'write' ? await writeSpec(key, stored, decision.changes, outcome) : item;
   if (decision.do === 'write' && !after) return false;
   if (decision.do === 'nothing') await rememberUnchanged(key, outcome);
@@ -175,58 +176,6 @@ async function carryOutAside(request: Request, receipt: Receipt, delivery: Deliv
   return true;
 }
 
-async function decideFully(
-  request: Request,
-  receipt: Receipt,
-  delivery: Delivery,
-  stored?: ResourceItem,
-  clusterItem?: ResourceItem,
-): Promise<Decision> {
-  const refuse = (...problems: Problem[]): Decision => ({ do: 'reject', problems });
-  // From the message, not random, so that a repeated delivery names the same objects.
-  const newUid = hashOf([request.ref, receipt.id, delivery.messageId], 32).replace(
-    /(.{8})(.{4})(.{4})(.{4})/,
-    '$1-$2-$3-$4-',
-  );
-  const item = isLive(stored) ? stored : undefined;
-  let cluster: ClusterResource | undefined;
-  const decision = orProblem(() => {
-    cluster =
-      !request.kind.registry && isLive(clusterItem) ? decodeCluster(clusterItem, request.ref.cluster) : undefined;
-    const [expired, { attachment }] = [expiredResourceOf(stored, request.kind), environment];
-    return decide({
-      ...request,
-      ...delivery,
-      item,
-      expired,
-      stored,
-      cluster,
-      attachment,
-      newUid,
-      time: receipt.time,
-    });
-  }, refuse);
-  if (decision.do !== 'write') return decision;
-  const problems = await problemsWithNeighbours(
-    { ...request, manifest: decision.manifest },
-    delivery.sender,
-    item,
-    cluster,
-  );
-  return problems.length > 0 ? refuse(...problems) : decision;
-}
-
-/** Pure checks would throw the same way on every retry, and block the command's group meanwhile. */
-function orProblem<T>(work: () => T, refuse: (problem: Problem) => T): T {
-  try {
-    return work();
-  } catch (error) {
-    if (error instanceof Stall) return refuse({ path: 'cluster', message: error.message });
-    logger.error('cannot check a command', { error });
-    return refuse({ path: '', message: faultMessage(error) });
-  }
-}
-
 /** An intake that died after writing the spec left a wake-up and an outcome undone. Returns that outcome. */
 async function finishLastCommand(kind: KindDefinition, stored: ResourceItem, id: string): Promise<Outcome | undefined> {
   const last = lastCommandOf(stored);
@@ -248,8 +197,8 @@ async function writeSpec(
   const set = {
     ttl: undefined,
     ...changes,
-    // Format 1 knows no pause. A rolled-back release must not relabel what a newer one wrote.
-    ...((!isLive(stored) || (changes.paused && stored.format < FORMAT)) && { format: FORMAT }),
+    // Format 1 knows no pause and no owner. A rolled-back release must not relabel what a newer one wrote.
+    ...((!isLive(stored) || ((changes.paused ?? changes.owner) && stored.format < FORMAT)) && { format: FORMAT }),
     specRev: randomUUID(),
     lastCommand: JSON.stringify(outcome),
     transitions: undefined,

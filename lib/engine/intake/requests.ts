@@ -19,11 +19,23 @@ export function withRequest(
   if (item.deletedAt) return refuse('the resource is being deleted');
   const { value: input, problems: faults } = check(declaration.input, given, ['input']);
   if (faults) return { problems: faults };
-  const problems = declaration.refuse?.(decodeResource(item, kind), input) ?? [];
+  const resource = decodeResource(item, kind);
+  const problems = declaration.refuse?.(resource, input) ?? [];
   if (problems.length > 0) return { problems };
 
   const waiting = requestsOf(item);
-  const value = JSON.stringify({ all: [...waiting, { number: item.generation + 1, request, input, sender, time }] });
+  const value = JSON.stringify({
+    all: [
+      ...waiting,
+      {
+        number: item.generation + 1,
+        request,
+        input: { ...input, ...declaration.pin?.(resource, input) },
+        sender,
+        time,
+      },
+    ],
+  });
   return Buffer.byteLength(value) <= limits.requestBytes
     ? { value }
     : refuse(`with ${plural(waiting.length, 'other')} waiting, it is over the limit of ${limits.requestBytes} bytes`);

@@ -11,7 +11,7 @@ import type { Decision } from './decide.ts';
 
 type Restore = Extract<Command, { action: 'restore' }>;
 
-const BESIDE_A_RESOURCE = /^(history|detail|change)#/;
+const BESIDE_A_RESOURCE = /^(history|detail|change|revision)#/;
 
 export async function restore(
   { kind, ref }: Request,
