@@ -2,6 +2,7 @@ import { mkdtempSync, readFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { styleText } from 'node:util';
+import { isCluster, OWNER_LABELS } from '../../lib/api/resource.ts';
 import { shortName } from '../../lib/cli/print.ts';
 import { ProgressView } from '../../lib/cli/progress.ts';
 import { CommandRejected, parseStreamRecord, readDocuments, type Transition } from '../../lib/client/index.ts';
@@ -18,9 +19,9 @@ const INTERRUPTED = 130;
 
 export async function runDemo(): Promise<void> {
   console.log(
-    'Starting a sandbox: a real Kubernetes control plane, emulated AWS, and stand-ins for nodes and programs.',
+    'Starting a sandbox: two real Kubernetes control planes, emulated AWS, and stand-ins for nodes and programs.',
   );
-  await withSandbox({ directory: mkdtempSync(join(tmpdir(), 'lullplane-demo-')) }, perform, INTERRUPTED);
+  await withSandbox({ directory: mkdtempSync(join(tmpdir(), 'lullplane-demo-')), clusters: 2 }, perform, INTERRUPTED);
   console.log('\nDone, and cleaned up. For a sandbox of your own: npx lullplane sandbox up');
 }
 
@@ -33,7 +34,9 @@ async function perform(sandbox: Sandbox): Promise<void> {
     const settled = Promise.allSettled([work]).then(() => (pagesLeft = 2));
     for (; pagesLeft > 0; pagesLeft -= 1) {
       const transitions = ((await stream.next()).value as unknown[]).flatMap(parseStreamRecord);
-      for (const transition of transitions.filter(({ resource }) => resource.kind !== 'Cluster'))
+      for (const transition of transitions.filter(
+        ({ resource, labels }) => !isCluster(resource) && !labels[OWNER_LABELS.parent],
+      ))
         view.print(lineOf(transition));
     }
     await settled;

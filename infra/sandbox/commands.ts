@@ -7,7 +7,7 @@ import { homedir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Command } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import { messageOf } from '../../lib/api/values.ts';
 import { onRun } from '../../lib/cli/options.ts';
 import { findProject } from '../project/project.ts';
@@ -19,6 +19,7 @@ interface SandboxFlags {
   dir?: string;
   detach?: boolean;
   kubeconfig?: string;
+  clusters?: number;
   schedules?: string;
 }
 
@@ -30,6 +31,8 @@ interface State {
   environment?: Record<string, string>;
 }
 
+/** Each takes about 500 MB. */
+const MAX_CLUSTERS = 10;
 const DEFAULT_DIRECTORY = join(process.env.XDG_STATE_HOME ?? join(homedir(), '.local', 'state'), 'lullplane');
 
 /** Everything goes in a folder of its own, so that removing it can never take a user's file. */
@@ -49,6 +52,11 @@ export function addSandboxCommands(program: Command): void {
   const up = command('up', 'start a sandbox, with the cluster "sandbox" registered')
     .option('--detach', 'return once it is up')
     .option('--kubeconfig <file>', 'use this cluster instead of a simulated one')
+    .addOption(
+      new Option('--clusters <count>', 'simulate so many: sandbox, sandbox-2, …')
+        .argParser(parseClusters)
+        .conflicts('kubeconfig'),
+    )
     .option('--schedules <file>', "run these schedules, as the stack's parameter of that name does");
   onRun<SandboxFlags>(up, async (_args, flags) => {
     if (await running(directoryOf(flags)))
@@ -76,6 +84,12 @@ export function addSandboxCommands(program: Command): void {
     if (existsSync(stateFile(directory))) rmSync(directory, { recursive: true, force: true });
     console.log(state ? 'The sandbox is down.' : 'No sandbox was running.');
   });
+}
+
+function parseClusters(given: string): number {
+  if (!/^[1-9]\d*$/.test(given) || Number(given) > MAX_CLUSTERS)
+    throw new InvalidArgumentError(`Give 1 to ${MAX_CLUSTERS}.`);
+  return Number(given);
 }
 
 const howToUse = (flags: SandboxFlags) =>

@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { closeSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { closeSync, mkdirSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { type AddressInfo, createServer, type Server } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -19,6 +19,8 @@ export interface Started {
   stop(): Promise<void>;
 }
 
+export type Place = Pick<Processes, 'directory' | 'start' | 'removeDirectoryOnExit'>;
+
 /** The programs of one sandbox. Each logs to `<directory>/<name>.log`. */
 export class Processes {
   readonly directory: string;
@@ -28,6 +30,17 @@ export class Processes {
 
   constructor(directory: string) {
     this.directory = directory;
+  }
+
+  /** For programs whose files would clash with the others'. They end with those. */
+  within(folder: string): Place {
+    const directory = join(this.directory, folder);
+    mkdirSync(directory, { recursive: true });
+    return {
+      directory,
+      start: (name, ...rest) => this.start(join(folder, name), ...rest),
+      removeDirectoryOnExit: (other) => this.removeDirectoryOnExit(other),
+    };
   }
 
   start(name: string, command: string[], env: NodeJS.ProcessEnv = {}): Started {

@@ -7,31 +7,20 @@ import { Lullplane } from '../../lib/client/client.ts';
 import { storeKubeconfig } from '../../lib/client/clusters.ts';
 import { tableOf } from '../../lib/client/stack.ts';
 import { publishCatalog } from '../../lib/cluster/catalog.ts';
-import { rbacObjects, rulesOf } from '../../lib/cluster/rbac.ts';
 import { kinds as builtInKinds } from '../../lib/kinds/index.ts';
 import type { KindDefinition } from '../../lib/kit/kind.ts';
-import type { Kube } from '../../lib/kube/kube.ts';
-import { objectType } from '../../lib/kube/types.ts';
 import { ROOT } from '../root.ts';
 import type { Template } from '../stack/names.ts';
 import { scheduleResources } from '../stack/schedules.ts';
 import type { HostSettings } from './aws/event-sources.ts';
 import { emulatorEnvironment, type EmulatorSettings, emulatorSettings, REGION, startMoto } from './aws/moto.ts';
 import { provision } from './aws/provision.ts';
-import { type ControlPlane, kubeconfigFor } from './cluster/control-plane.ts';
-import { installCrd } from './cluster/crds.ts';
-import { addNode } from './cluster/nodes.ts';
-import { SimulatedCluster } from './cluster/simulated-cluster.ts';
-import { startSimulatedControlPlane } from './cluster/start.ts';
+import { CLUSTER, clusterName, type Simulated, startSimulated, writeContexts } from './clusters.ts';
 import { embedCredentials } from './own-cluster.ts';
 import { Processes, type Started } from './processes.ts';
-import { createStandIns, type StandIns } from './stand-ins/index.ts';
 
 export const STACK = 'lullplane-sandbox';
-export const CLUSTER = 'sandbox';
-export const NODES = ['worker-a', 'worker-b', 'worker-c'];
 
-const USER = 'lullplane';
 const TICK_MS = 150;
 const CREDENTIAL_REFRESH_MS = 5 * 60_000;
 
@@ -39,6 +28,8 @@ export interface SandboxOptions {
   directory: string;
   /** A real cluster, instead of the simulated one. */
   kubeconfig?: string;
+  /** How many are simulated; one by default. */
+  clusters?: number;
   /** A file of schedules, as for the stack's `schedules` parameter. */
   schedules?: string;
   /** A project's build: the folder that holds its `dist`, and its kinds. The shipped one by default. */
@@ -58,7 +49,9 @@ export interface Sandbox {
   /** What a shell needs to use it. */
   environment: Record<string, string>;
   /** Absent with a cluster of the user's own. */
-  simulated?: { plane: ControlPlane; cluster: SimulatedCluster; standIns: StandIns };
+  simulated?: Simulated;
+  /** That one, and the others. */
+  fleet: Simulated[];
   /** Kills every function wherever it is, and starts them afresh, as a deployment may. */
   replaceFunctions(): Promise<void>;
   stop(): Promise<void>;
@@ -91,7 +84,7 @@ export async function startSandbox(
       ...sandbox,
       async stop() {
         await stop();
-        sandbox.simulated?.cluster.stop();
+        for (const { cluster } of sandbox.fleet) cluster.stop();
       },
     };
   } catch (error) {
@@ -110,31 +103,21 @@ async function assemble(
   if (options.schedules) Object.assign(template.Resources, scheduleResources(kinds, options.schedules));
   const own = options.kubeconfig === undefined ? undefined : await embedCredentials(options.kubeconfig);
 
-  const [{ aws, outputs, plan }, plane] = await Promise.all([
-    startMoto(processes)
-      .then(emulatorSettings)
-      .then(async (settings) => ({ aws: settings, ...(await provision(template, STACK, settings)) })),
-    own ? undefined : startSimulatedControlPlane(processes, [USER]),
+  const emulator = startMoto(processes).then(emulatorSettings);
+  const names = Array.from({ length: options.clusters ?? 1 }, (_, index) => clusterName(index));
+  const [aws, { outputs, plan }, fleet] = await Promise.all([
+    emulator,
+    emulator.then((settings) => provision(template, STACK, settings)),
+    own ? [] : Promise.all(names.map((name) => startSimulated(processes, name, kinds, emulator))),
   ]);
   await publishCatalog(tableOf(outputs, aws), kinds);
   const client = await Lullplane.connect({ stack: STACK, cluster: CLUSTER, aws });
 
-  let simulated: Sandbox['simulated'];
-  if (plane) {
-    const cluster = new SimulatedCluster(plane, aws, join(options.directory, 'nodes'));
-    const standIns = createStandIns(cluster);
-    cluster.standIns.push(...Object.values(standIns));
-    plane.network.cluster = cluster;
-    await Promise.all([
-      grant(plane.kube, rbacObjects(kinds.flatMap(rulesOf), { subject: { kind: 'User', name: USER } })),
-      ...cluster.standIns.flatMap(({ crds = [] }) => crds.map((crd) => installCrd(plane.kube, crd))),
-      ...NODES.map((name) => addNode(plane.kube, name)),
-    ]);
-    await Promise.all(cluster.standIns.map(async (standIn) => standIn.seed?.()));
-    await storeKubeconfig(client, CLUSTER, kubeconfigFor(plane.server, plane.tls.cert, plane.tokens[USER] ?? ''));
+  for (const { name, cluster, kubeconfig } of fleet) {
+    await storeKubeconfig(client, name, kubeconfig);
     repeat(TICK_MS, () => cluster.tick());
-    simulated = { plane, cluster, standIns };
-  } else if (own) {
+  }
+  if (own) {
     await storeKubeconfig(client, CLUSTER, own.kubeconfig);
     repeat(CREDENTIAL_REFRESH_MS, async () =>
       storeKubeconfig(client, CLUSTER, (await embedCredentials(options.kubeconfig ?? '', own.context)).kubeconfig),
@@ -154,24 +137,28 @@ async function assemble(
   );
   const startHost = hostOf('functions', { schedules: sweeps });
   let host = startHost();
-  const spec = {
-    connection: { kubeconfigSecret: CLUSTER },
-    provider: { type: 'aws-free-tier' as const, region: REGION },
+  const register = async (name: string) => {
+    const { resource } = await client.apply({
+      kind: 'Cluster',
+      metadata: { name, labels: { ring: name === CLUSTER ? 'canary' : 'prod' } },
+      spec: { connection: { kubeconfigSecret: name }, provider: { type: 'aws-free-tier', region: REGION } },
+    });
+    await client.wait(resource);
   };
-  const { resource } = await client.apply({ kind: 'Cluster', metadata: { name: CLUSTER }, spec });
-  await client.wait(resource);
+  await Promise.all(names.map(register));
   // Only now, as a rate fires at once and needs the Cluster.
   if (commands.length > 0) hostOf('schedules', { mappings: [], schedules: commands })();
 
   return {
     client,
     aws,
-    simulated,
+    simulated: fleet[0],
+    fleet,
     environment: {
       ...emulatorEnvironment(aws.endpoint),
       LULLPLANE_STACK: STACK,
       LULLPLANE_CLUSTER: CLUSTER,
-      KUBECONFIG: plane?.kubeconfigFile ?? resolve(options.kubeconfig ?? ''),
+      KUBECONFIG: own ? resolve(options.kubeconfig ?? '') : writeContexts(options.directory, fleet),
     },
     async replaceFunctions() {
       await host.stop();
@@ -192,8 +179,4 @@ export function hostStarter(
   const { LULLPLANE_GOOGLE_ENDPOINT } = process.env;
   const env = { ...emulatorEnvironment(endpoint), LULLPLANE_GOOGLE_ENDPOINT, ...environment };
   return () => processes.start(name, [process.execPath, entry, file], env);
-}
-
-export async function grant(kube: Kube, objects: ReturnType<typeof rbacObjects>): Promise<void> {
-  await Promise.all(objects.map((object) => kube.apply(objectType(object.apiVersion, object.kind), object)));
 }

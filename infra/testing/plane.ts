@@ -7,7 +7,7 @@ import { emulatorEnvironment, startMoto } from '../sandbox/aws/moto.ts';
 import { awaitServed, type Crd, Crds, installCrd } from '../sandbox/cluster/crds.ts';
 import { startSimulatedControlPlane } from '../sandbox/cluster/start.ts';
 import { Processes } from '../sandbox/processes.ts';
-import { grant } from '../sandbox/sandbox.ts';
+import { grant } from '../sandbox/clusters.ts';
 import { functionEnvironment } from '../stack/functions.ts';
 import { hashOf } from '../../lib/api/hash.ts';
 import { rbacObjects } from '../../lib/cluster/rbac.ts';

@@ -15,10 +15,12 @@ export function fillMarks<T>(
   const fillText = (text: string, path: PropertyKey[]) =>
     text.replaceAll(MARK, (mark, content?: string) => {
       if (content === undefined) return '{{';
-      return resolve(content.trim(), (why) => {
-        problems.push({ path: toDotPath(path), message: `${truncate(mark, 60)}: ${why}` });
-        return mark;
-      }) ?? mark;
+      return (
+        resolve(content.trim(), (why) => {
+          problems.push({ path: toDotPath(path), message: `${truncate(mark, 60)}: ${why}` });
+          return mark;
+        }) ?? mark
+      );
     });
   const fill = (value: unknown, path: PropertyKey[]): unknown => {
     if (typeof value === 'string') return fillText(value, path);

@@ -117,9 +117,12 @@ function factsOf(
       };
     }
     const remembered = expiredResourceOf(item, kind);
-    if (remembered) return { state: 'expired', uid: remembered.metadata.uid, phase: remembered.status.phase, hasRun: true };
+    if (remembered)
+      return { state: 'expired', uid: remembered.metadata.uid, phase: remembered.status.phase, hasRun: true };
     const last = (JSON.parse(transitions) as Transition[]).at(-1);
-    return last?.reason === 'Expired' ? { state: 'expired', uid: last.uid, phase: last.from, hasRun: false } : { state: 'absent' };
+    return last?.reason === 'Expired'
+      ? { state: 'expired', uid: last.uid, phase: last.from, hasRun: false }
+      : { state: 'absent' };
   } catch (error) {
     if (error instanceof CorruptItem) return { state: 'unreadable', message: error.message };
     throw error;

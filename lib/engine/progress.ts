@@ -24,7 +24,8 @@ export async function watchProgress(
 ): Promise<{ health: Health; progress?: Progress }> {
   const progress = progressAfter(report, metadata.generation, before, now);
   const idleSeconds = progress ? (now - Math.max(progress.at, resumedAt)) / 1000 : 0;
-  if (idleSeconds < SUSPICION_SECONDS || metadata.cluster === FLEET) return { health: healthAfter(report.health, idleSeconds, []), progress };
+  if (idleSeconds < SUSPICION_SECONDS || metadata.cluster === FLEET)
+    return { health: healthAfter(report.health, idleSeconds, []), progress };
   // The report may tell of something that the step has done, so it must be stored even if this fails.
   const hindrances = await hindrancesOf(kube, objects.live, metadata.uid, now).catch((error: unknown) => {
     log.warn('cannot look for what holds the resource up', { error });

@@ -8,76 +8,11 @@ import { readDocuments } from '../../lib/client/index.ts';
 import { STACK_OPTIONS } from '../harness/plane.ts';
 import { inWorld } from '../harness/scenario.ts';
 import { pullJob } from '../scenario/image-list-pull-job/fixtures.ts';
-import { ASSUMED, MB_PER_CORE, MONTH_SECONDS, PRICES } from './prices.ts';
-import { cpuSecondsPerByte, fillCluster, LARGE, wireBytes } from './transfer.ts';
+import { type Cost, costOfReading, measured, meter, sizeOf, times, total } from './meter.ts';
+import { ASSUMED, MONTH_SECONDS, PRICES } from './prices.ts';
+import { cpuSecondsPerByte, fillCluster, LARGE } from './transfer.ts';
 
 const example = (name): any => readDocuments(readFileSync(`examples/manifests/${name}.yaml`), name)[0].value;
-/** From its wire form, which overstates a little. */
-const units = (item, unitBytes) =>
-  Math.max(1, Math.ceil(JSON.stringify(item ?? '').replaceAll(/\\"|\{"[SN]":"|"\}/g, '"').length / unitBytes));
-
-function priceOf({ service, operation, body }, reply, lastImage): number {
-  if (service !== 'dynamodb' && service !== 'sqs' && service !== 'events') return 0;
-  const [input, output] = [JSON.parse(body), JSON.parse(reply.body)];
-  // Sent, received and deleted.
-  if (service === 'sqs') return 3 * PRICES.standardQueueRequest + PRICES.fairQueueSurcharge;
-  if (service === 'events') return input.Entries.length * PRICES.event;
-  const sum = (items: any[], unitBytes) => items.reduce((total, item) => total + units(item, unitBytes), 0);
-  if (operation === 'Query') return units(output.Items, 4096) * PRICES.readUnit * (input.IndexName ? 0.5 : 1);
-  if (operation === 'GetItem') return units(output.Item, 4096) * PRICES.readUnit;
-  if (operation === 'BatchGetItem') return sum(Object.values<any>(output.Responses).flat(), 4096) * PRICES.readUnit;
-  if (operation === 'BatchWriteItem')
-    return sum(Object.values<any>(input.RequestItems).flat(), 1024) * PRICES.writeUnit;
-  // Moving a due time deletes an index entry and writes another.
-  const indexWrites = input.UpdateExpression?.includes('#dueAt') ? 2 : 0;
-  return (
-    (units(input.Item ?? (input.Key.sk.S === 'resource' ? lastImage : output.Attributes), 1024) + indexWrites) *
-    PRICES.writeUnit
-  );
-}
-
-const CPU_SHARE = STACK_OPTIONS.memoryMb / MB_PER_CORE;
-const PRICE_OF_A_SECOND = (STACK_OPTIONS.memoryMb / 1024) * PRICES.lambdaGbSecond;
-/** Measured first, on the large cluster. */
-let cpuPerByte = 0;
-
-/** What is paid to AWS, and the bytes that leave the cluster, whose price depends on where it is. */
-type Cost = [dollars: number, bytes: number];
-const total = (...costs: Cost[]): Cost => costs.reduce((a, b) => [a[0] + b[0], a[1] + b[1]]);
-const times = (count: number, [dollars, bytes]: Cost): Cost => [count * dollars, count * bytes];
-
-const costOfReading = ({ wire, json }): Cost => [((json * cpuPerByte) / CPU_SHARE) * PRICE_OF_A_SECOND, wire];
-
-/** Only a read can be asked for again; the replies to writes are too small to be compressed. */
-async function sizeOf(world, call, { body }) {
-  const isLarge = call.method === 'GET' && body.length > 100_000;
-  return { json: body.length, wire: isLarge ? await wireBytes(world.plane, call) : body.length };
-}
-
-/** Spent by the functions that `counts` picks, while `work` runs. */
-async function meter(world, counts: (caller: string) => boolean, work: () => Promise<unknown>): Promise<Cost> {
-  const { lambdas } = world;
-  const callTime =
-    ((ASSUMED.millisecondsPerCall + ASSUMED.cpuMillisecondsPerCall / CPU_SHARE) / 1000) * PRICE_OF_A_SECOND;
-  let dollars = 0;
-  const readings: Cost[] = [];
-  lambdas.interceptors.push(async (call, forward) => {
-    if (!call.caller || !counts(call.caller)) return undefined;
-    const reply = await forward();
-    dollars +=
-      callTime + (reply.status === 200 ? priceOf(call, reply, lambdas.database.stream.at(-1).dynamodb.NewImage) : 0);
-    if (call.service === 'kube') readings.push(costOfReading(await sizeOf(world, call, reply)));
-    return reply;
-  });
-  lambdas.invocations.length = 0;
-  await work();
-  lambdas.interceptors.pop();
-  for (const { logs } of lambdas.invocations.filter(({ name }) => counts(name))) {
-    const logBytes = JSON.stringify(logs.filter(({ level }) => level !== 'DEBUG')).length + ASSUMED.platformLogBytes;
-    dollars += PRICES.lambdaRequest + callTime + logBytes * PRICES.logByte;
-  }
-  return total([dollars, 0], ...readings);
-}
 
 const isWork = (caller) => caller !== 'sweep' && caller !== 'sync-cluster';
 const perMonth = async (world, counts) =>
@@ -94,7 +29,7 @@ const settled = (manifest) =>
 const largeInventory = () =>
   inWorld({ nodes: [] }, async (world) => {
     await fillCluster(world.plane);
-    cpuPerByte = await cpuSecondsPerByte(world.plane);
+    measured.cpuPerByte = await cpuSecondsPerByte(world.plane);
     const look = async (afterSeconds) => {
       const read = { wire: 0, json: 0, podJson: 0 };
       world.lambdas.interceptors.push(async (call, forward) => {
@@ -124,7 +59,7 @@ const largeInventory = () =>
     process.stdout.write(
       [
         `\n${LARGE.pods} pods of ${Math.round(full.podJson / LARGE.pods)} bytes on ${LARGE.nodes} nodes`,
-        `a look with pods: ${megabytes(full)}, ${(full.json * cpuPerByte).toFixed(2)} CPU-seconds`,
+        `a look with pods: ${megabytes(full)}, ${(full.json * measured.cpuPerByte).toFixed(2)} CPU-seconds`,
         `the mean look without: ${megabytes(plain)}`,
         `a month: ${(month('wire') / 1e9).toFixed(2)} GB\n`,
       ].join('\n'),

@@ -1,4 +1,4 @@
-// npm run bench -- [--peer PATH [--peer-crds DIR]] [--only throughput,isolation,start-up,cost]
+// npm run bench -- [--peer PATH [--peer-crds DIR]] [--only throughput,isolation,start-up,cost,fleet]
 import { spawnSync } from 'node:child_process';
 import { mkdtempSync } from 'node:fs';
 import { cpus, tmpdir } from 'node:os';
@@ -17,7 +17,7 @@ const { values } = parseArgs({
   options: {
     peer: { type: 'string' },
     'peer-crds': { type: 'string' },
-    only: { type: 'string', default: 'start-up,isolation,throughput,cost' },
+    only: { type: 'string', default: 'start-up,isolation,throughput,cost,fleet' },
   },
 });
 const wanted = (part: string) => values.only.split(',').includes(part);
@@ -42,8 +42,6 @@ if (wanted('isolation') || wanted('throughput')) {
 }
 
 // Counting needs the scenario harness, and so its test runner.
-process.exit(
-  wanted('cost')
-    ? (spawnSync('vitest', ['run', '--mode', 'bench', '--maxWorkers', '1'], { stdio: 'inherit' }).status ?? 1)
-    : 0,
-);
+const counted = ['cost', 'fleet'].filter(wanted).map((part) => `test/bench/${part}.test.ts`);
+const flags = ['run', '--mode', 'bench', '--maxWorkers', '1'];
+process.exit(counted.length > 0 ? (spawnSync('vitest', [...flags, ...counted], { stdio: 'inherit' }).status ?? 1) : 0);

@@ -47,6 +47,7 @@ export function runApart({ lambdas, plane }: World, names: string[]): () => void
     done.abort();
     plane.gateway.handle = handle;
     if (!reply?.peakMiB) throw new Error(`${name} died`);
+    lambdas.invocations.push({ name, logs: [] });
     peaks[name] = Math.round(reply.peakMiB);
     return { failed: reply.failed, isKilled: false };
   };

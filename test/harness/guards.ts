@@ -2,6 +2,7 @@
 import type { Plugin } from 'vite';
 import { DM_GUARDS } from './dm-cluster-guards.ts';
 import { IMPORT_GUARDS } from './import-guards.ts';
+import { ROLLOUT_GUARDS } from './rollout-guards.ts';
 
 export interface Guard {
   promise: number;
@@ -27,6 +28,7 @@ const engine = (file: string, name: string): Guard['test'] => [`scenario/engine/
 export const GUARDS: Guard[] = [
   ...IMPORT_GUARDS,
   ...DM_GUARDS,
+  ...ROLLOUT_GUARDS,
   guard(1, "the spec's revision", 'engine/intake/intake.ts',
     ["stored ? '#specRev = :specRev' : 'attribute_not_exists(#pk)'", 'undefined'], engine('stalls', 'twenty patches')),
   guard(1, 'the count of wake-ups', 'engine/schedule.ts',

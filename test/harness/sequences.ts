@@ -3,13 +3,15 @@ import mergePatch from 'json-merge-patch';
 import { expect, test } from 'vitest';
 import { startChaos } from './chaos.ts';
 import { clusterState } from '../../infra/testing/end-state.ts';
-import { inWorld } from './scenario.ts';
+import { inWorld as inBuiltInWorld } from './scenario.ts';
 import { IS_SOAK, SEED, SOAK_SECONDS } from './soak.ts';
 import type { World, WorldOptions } from '../../infra/testing/world.ts';
 
 export interface SequenceOptions extends WorldOptions {
   /** Manifests of one resource: the same kind and name every time. Some may be rejected. */
   manifests: fc.Arbitrary<any>;
+  /** For a stack of the test's own. */
+  inWorld?: typeof inBuiltInWorld;
   /** Seeds each world, before any fault. */
   prepare?: (world: World) => Promise<unknown>;
   /** Whether the resource has come to rest; Ready by default. */
@@ -29,7 +31,7 @@ const QUIET_SECONDS = 700;
  * last accepted manifest alone would, and then make no further write. It must live in a file named sequences.test.ts.
  */
 export function sequenceTested(name: string, options: SequenceOptions) {
-  const { manifests, isSettled, normalise, quickRuns = 2 } = options;
+  const { manifests, isSettled, normalise, quickRuns = 2, inWorld = inBuiltInWorld } = options;
   const link = fc.record({
     action: fc.constantFrom('apply', 'apply', 'patch', 'patch', 'delete', 'race'),
     manifest: manifests,
@@ -124,7 +126,7 @@ async function playLink(world: World, target, { action, manifest, rival, id }, s
 
 /** Two message groups at once. Whichever wrote last stands. */
 async function race(world: World, manifests: any[], id: string, standing) {
-  const { cluster } = world.client;
+  const { cluster } = world.client.resolve({ kind: manifests[0].kind, ...manifests[0].metadata });
   const queue = ['Cluster', 'MachineLink'].includes(manifests[0].kind) ? 'admin.fifo' : 'commands.fifo';
   const ids = manifests.map((_, index) => `${id}-${index}`);
   for (const [index, manifest] of manifests.entries())

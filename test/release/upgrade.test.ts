@@ -74,6 +74,8 @@ scenario(
     await world.untilReady(
       await world.patch(groups[0], { spec: { services: [{ ...first, scale: first.scale + 1 }, ...rest] } }),
     );
+    await world.tell('rollback', groups[0]);
+    expect((await world.untilReady(groups[0])).spec).toEqual(spec);
     const dm = targets.find(({ kind }) => kind === 'DMCluster');
     await world.untilReady(await world.patch(dm, { spec: { worker: { replicas: 1 } } }));
     for (const target of [importing, ...targets]) await world.untilGone(await world.tell('delete', target));

@@ -6,7 +6,7 @@ import { formatKubeconfig } from '../../../lib/cluster/kubeconfig.ts';
 import { ServiceAccounts } from '../../../lib/kube/builtin.ts';
 import { Connection } from '../../../lib/kube/connection.ts';
 import { Kube } from '../../../lib/kube/kube.ts';
-import { freePort, type Processes } from '../processes.ts';
+import { freePort, type Place } from '../processes.ts';
 import { objectKeys } from './etcd.ts';
 
 export const ADMIN = 'admin';
@@ -36,7 +36,7 @@ const flags = (values: Record<string, string | number | boolean>) =>
 
 /** `users` get a token each, and no rights. With `egressSocket`, traffic for pods and kubelets goes there. */
 export async function startControlPlane(
-  processes: Processes,
+  processes: Place,
   options: { users: string[]; egressSocket?: string },
 ): Promise<ControlPlane> {
   const write = (name: string, content: string) => {

@@ -1,14 +1,14 @@
 import { mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { Processes } from '../processes.ts';
+import type { Place } from '../processes.ts';
 import { type ControlPlane, startControlPlane } from './control-plane.ts';
 import { ClusterNetwork } from './network.ts';
 import { installDefaultStorageClass } from './volumes.ts';
 
 /** A control plane whose pods and kubelets are whatever `network.cluster` simulates. */
 export async function startSimulatedControlPlane(
-  processes: Processes,
+  processes: Place,
   users: string[],
 ): Promise<ControlPlane & { network: ClusterNetwork }> {
   // A Unix socket's path holds about 100 bytes, too few for some sandbox directories.

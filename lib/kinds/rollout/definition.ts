@@ -25,7 +25,8 @@ export const rollout = defineKind({
     skip: { input: SkipRequest, refuse: refuseSkip, pin: ({ spec }) => ({ release: releaseId(spec) }) },
   },
   mergeKeys: { stages: 'name' },
-  letsGo: ({ spec, status }, cluster) => status.release === releaseId(spec) && status.skipped?.includes(cluster) === true,
+  letsGo: ({ spec, status }, cluster) =>
+    status.release === releaseId(spec) && status.skipped?.includes(cluster) === true,
   releaseOf,
   refuseRetry: () => undefined,
   validate,

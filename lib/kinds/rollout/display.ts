@@ -23,20 +23,32 @@ export function progress(rollout: Rollout): { percent: number; text: string } | 
   const stages = rollout.status.stages ?? [];
   return {
     percent: (100 * sum(rollout, ({ ready }) => ready)) / wanted,
-    text: stages.map(({ name, ready, total, failed }) => `${name} ${ready}/${total}${failed ? ` (${failed} failed)` : ''}`).join(' → '),
+    text: stages
+      .map(({ name, ready, total, failed }) => `${name} ${ready}/${total}${failed ? ` (${failed} failed)` : ''}`)
+      .join(' → '),
   };
 }
 
 export function describe({ status }: Rollout, details: ReadonlyMap<string, unknown>): Section[] {
   const { stages = [], marks = '' } = status;
   const roster = details.get(ROSTER) as Roster | undefined;
-  const place = (stage: string | undefined) => (stages.findIndex(({ name }) => name === stage) + stages.length + 1) % (stages.length + 1);
+  const place = (stage: string | undefined) =>
+    (stages.findIndex(({ name }) => name === stage) + stages.length + 1) % (stages.length + 1);
   const members = roster && roster.id === status.roster ? unpack(roster, marks) : [];
   return [
     {
       title: 'Stages',
       headers: ['STAGE', 'PHASE', 'TOTAL', 'UPDATED', 'READY', 'FAILED', 'SKIPPED', 'BAKES UNTIL'],
-      rows: stages.map((it) => [it.name, it.phase, it.total, it.updated, it.ready, it.failed, it.skipped, it.bakesUntil]),
+      rows: stages.map((it) => [
+        it.name,
+        it.phase,
+        it.total,
+        it.updated,
+        it.ready,
+        it.failed,
+        it.skipped,
+        it.bakesUntil,
+      ]),
     },
     {
       title: 'Clusters',
@@ -46,7 +58,15 @@ export function describe({ status }: Rollout, details: ReadonlyMap<string, unkno
         .map((member) => {
           const site = details.get(siteName(member.cluster)) as Site | undefined;
           const { cluster, stage, state, resource, reason, message } = holdupOf(member, site);
-          return [cluster, stage, stage === undefined && state === 'Waiting' ? 'Deselected' : state, site?.release, resource, reason, message];
+          return [
+            cluster,
+            stage,
+            stage === undefined && state === 'Waiting' ? 'Deselected' : state,
+            site?.release,
+            resource,
+            reason,
+            message,
+          ];
         }),
     },
   ];

@@ -19,7 +19,15 @@ export interface Situation {
 export interface Plan {
   /** If it differs from the situation's, the clusters' marks may too, and the plan is to be made again. */
   course: Course;
-  phase: 'Progressing' | 'Baking' | 'AwaitingApproval' | 'Completed' | 'Halted' | 'RollingBack' | 'RolledBack' | 'Deleting';
+  phase:
+    | 'Progressing'
+    | 'Baking'
+    | 'AwaitingApproval'
+    | 'Completed'
+    | 'Halted'
+    | 'RollingBack'
+    | 'RolledBack'
+    | 'Deleting';
   state: 'ready' | 'reconciling' | 'stalled';
   reason: string;
   message: string;
@@ -57,7 +65,11 @@ export function plan(situation: Situation): Plan {
   if (run.back === 'going') return planReturn(situation);
 
   const passed = spec.stages.filter(hasPassed);
-  const steady = { course, open: passed.map(({ name }) => name), admit: passed.flatMap((stage) => freeTurns(stage, of(stage))) };
+  const steady = {
+    course,
+    open: passed.map(({ name }) => name),
+    admit: passed.flatMap((stage) => freeTurns(stage, of(stage))),
+  };
   if (run.target !== run.release) {
     const message = `back on release ${run.target}, as ${run.cause}; apply a mended release, or retry this one`;
     return { ...steady, phase: 'RolledBack', state: 'stalled', reason: 'RolledBack', message };
@@ -65,7 +77,13 @@ export function plan(situation: Situation): Plan {
   const current = spec.stages.find((stage) => !hasPassed(stage));
   if (!current) {
     const phase = run.back ? 'RolledBack' : 'Completed';
-    return { ...steady, phase, state: 'ready', reason: phase, message: `release ${run.release} has passed every stage` };
+    return {
+      ...steady,
+      phase,
+      state: 'ready',
+      reason: phase,
+      message: `release ${run.release} has passed every stage`,
+    };
   }
 
   const halt = (reason: string, message: string, stage?: Stage): Plan => ({
@@ -79,27 +97,48 @@ export function plan(situation: Situation): Plan {
     admit: [],
   });
   const empty = spec.stages.find((stage) => !hasPassed(stage) && !stage.optional && of(stage).length === 0);
-  if (empty) return halt('NoClusters', `stage ${empty.name} selects no cluster; mend its selector or the Clusters' labels, or make it optional`, empty);
+  if (empty)
+    return halt(
+      'NoClusters',
+      `stage ${empty.name} selects no cluster; mend its selector or the Clusters' labels, or make it optional`,
+      empty,
+    );
   if (run.invalid) return halt('InvalidChild', run.invalid);
 
   // An outage in a stage that has passed says nothing about the release, and a later stage has yet to get it.
   const counted = (stage: Stage) =>
-    stage === current ? failures(of(stage)) : marked(of(stage), 'unfit', ...(hasPassed(stage) ? (['failed'] as const) : []));
+    stage === current
+      ? failures(of(stage))
+      : marked(of(stage), 'unfit', ...(hasPassed(stage) ? (['failed'] as const) : []));
   const broken = spec.stages.find((stage) => counted(stage).length > share(stage.maxFailed, of(stage).length));
   if (broken) {
     const cause = `${plural(counted(broken).length, 'cluster')} failed in stage ${broken.name}`;
-    const mayReturn = spec.onFailure === 'Rollback' && !situation.isPaused && counted(broken).some(({ mark }) => mark !== 'unfit');
+    const mayReturn =
+      spec.onFailure === 'Rollback' && !situation.isPaused && counted(broken).some(({ mark }) => mark !== 'unfit');
     const earlier = course.proven.at(-1);
     if (mayReturn && earlier && earlier.release !== run.release)
       return { ...halt('ClustersFailed', cause, broken), course: goingBack(course, earlier, cause) };
-    return halt('ClustersFailed', mayReturn ? `${cause}, and there is no earlier release to go back to` : cause, broken);
+    return halt(
+      'ClustersFailed',
+      mayReturn ? `${cause}, and there is no earlier release to go back to` : cause,
+      broken,
+    );
   }
   if (run.checked !== true)
-    return { ...halt('Checking', 'checking the resources for each cluster'), phase: 'Progressing', state: 'reconciling' };
+    return {
+      ...halt('Checking', 'checking the resources for each cluster'),
+      phase: 'Progressing',
+      state: 'reconciling',
+    };
   return planStage(situation, current, of(current), steady);
 }
 
-function planStage({ spec, course, now }: Situation, stage: Stage, members: Member[], steady: Pick<Plan, 'open' | 'admit'>): Plan {
+function planStage(
+  { spec, course, now }: Situation,
+  stage: Stage,
+  members: Member[],
+  steady: Pick<Plan, 'open' | 'admit'>,
+): Plan {
   const { run } = course;
   const { name } = stage;
   const at = (phase: Plan['phase'], message: string, more: Partial<Plan> = {}): Plan => ({
@@ -131,7 +170,11 @@ function planStage({ spec, course, now }: Situation, stage: Stage, members: Memb
   if (stage.bakeSeconds === 0) return pass();
   if (bake?.since === undefined) return at('Baking', 'baking', withBake({ stage: name, ms: bakedMs, since: now }));
   const until = bake.since + stage.bakeSeconds * 1000 - bake.ms;
-  if (now < until) return at('Baking', `baking for ${plural(stage.bakeSeconds, 'second')}`, { until, ...(bake.endedAt !== undefined && withBake({ ...bake, endedAt: undefined })) });
+  if (now < until)
+    return at('Baking', `baking for ${plural(stage.bakeSeconds, 'second')}`, {
+      until,
+      ...(bake.endedAt !== undefined && withBake({ ...bake, endedAt: undefined })),
+    });
   if (bake.endedAt === undefined) return at('Baking', 'baked', withBake({ ...bake, endedAt: now }));
   return marked(members, 'unconfirmed').length > 0 ? at('Baking', 'taking a fresh look at every resource') : pass();
 }
@@ -192,5 +235,13 @@ export function removalOf({ onDeselect }: Spec, members: Member[]): { clusters: 
   const deselected = onDeselect === 'Delete' ? members.filter(({ stage }) => stage === undefined) : [];
   const clusters = marked(deselected, 'waiting');
   const isLarge = clusters.length > 0 && deselected.length > Math.max(1, members.length / 4);
-  return { clusters, approval: isLarge ? hashOf(deselected.map(({ cluster }) => cluster), 10) : undefined };
+  return {
+    clusters,
+    approval: isLarge
+      ? hashOf(
+          deselected.map(({ cluster }) => cluster),
+          10,
+        )
+      : undefined,
+  };
 }

@@ -43,7 +43,9 @@ export function identityOf({ kind, metadata }: Template, defaultNamespace = 'def
 
 export function isAimedAt(override: Override, template: Template, namespace: string | undefined): boolean {
   const own = identityOf(template, namespace);
-  return own.kind === override.kind && own.name === override.name && (override.namespace ?? own.namespace) === own.namespace;
+  return (
+    own.kind === override.kind && own.name === override.name && (override.namespace ?? own.namespace) === own.namespace
+  );
 }
 
 export function overridden(template: Template, { kind, patch }: Override, kinds: readonly KindDefinition[]): Template {
@@ -77,7 +79,9 @@ export function render(
     const whole = own
       .filter((override) => isAimedAt(override, template, namespace))
       .reduce((base, override) => overridden(base, override, kinds), template);
-    const { value, problems } = fillCluster(whole, cluster, (key) => (Object.hasOwn(labels, key) ? labels[key] : undefined));
+    const { value, problems } = fillCluster(whole, cluster, (key) =>
+      Object.hasOwn(labels, key) ? labels[key] : undefined,
+    );
     if (problems) return { problems: under(`spec.resources[${index}]`, problems) };
     const identity = identityOf(value, namespace);
     const key = keyOf({ cluster, ...identity });

@@ -51,12 +51,21 @@ function stageStatus(name: string, members: Member[], { course: { run }, phase, 
 
 export function reportOf(spec: Spec, planned: Plan, members: Member[], heldUpBy: Holdup[], isPaused: boolean) {
   const { course, phase, state, reason, stage } = planned;
-  const deselected = members.filter((member) => member.stage === undefined && member.mark !== 'ready').map(({ cluster }) => cluster);
+  const deselected = members
+    .filter((member) => member.stage === undefined && member.mark !== 'ready')
+    .map(({ cluster }) => cluster);
   const removal = phase === 'Deleting' ? undefined : removalOf(spec, members).approval;
   const [first] = heldUpBy;
-  const blame = first && `${first.cluster}: ${[first.resource, first.reason, first.message].filter(Boolean).join(': ')}`;
-  const message = blame && state !== 'ready' && phase !== 'RolledBack' ? `${planned.message}; ${blame}` : planned.message;
-  const holds = (type: string, why: string, text: string) => ({ type, status: 'True' as const, reason: why, message: text });
+  const blame =
+    first && `${first.cluster}: ${[first.resource, first.reason, first.message].filter(Boolean).join(': ')}`;
+  const message =
+    blame && state !== 'ready' && phase !== 'RolledBack' ? `${planned.message}; ${blame}` : planned.message;
+  const holds = (type: string, why: string, text: string) => ({
+    type,
+    status: 'True' as const,
+    reason: why,
+    message: text,
+  });
   const isHeld = isPaused && state === 'reconciling';
   const kept = `no stage selects ${plural(deselected.length, 'cluster')} with resources, such as ${deselected[0]}`;
   return {
@@ -66,12 +75,20 @@ export function reportOf(spec: Spec, planned: Plan, members: Member[], heldUpBy:
     conditions: [
       ...(state === 'ready' && blame && first.state === 'Failed' ? [holds('Degraded', first.reason, blame)] : []),
       ...(removal ? [holds('Deselected', 'AwaitingApproval', `${kept}; "lullplane approve" empties them`)] : []),
-      ...(!removal && deselected.length > 0 ? [holds('Deselected', spec.onDeselect === 'Keep' ? 'Kept' : 'Emptying', kept)] : []),
+      ...(!removal && deselected.length > 0
+        ? [holds('Deselected', spec.onDeselect === 'Keep' ? 'Kept' : 'Emptying', kept)]
+        : []),
     ],
     status: {
       ...course,
       release: course.run.release,
-      stages: spec.stages.map(({ name }) => stageStatus(name, members.filter((member) => member.stage === name), planned)),
+      stages: spec.stages.map(({ name }) =>
+        stageStatus(
+          name,
+          members.filter((member) => member.stage === name),
+          planned,
+        ),
+      ),
       heldUpBy,
       skipped: course.run.skips.map(({ cluster }) => cluster),
       deselected: { count: deselected.length, clusters: deselected.slice(0, NAMED_DESELECTED) },

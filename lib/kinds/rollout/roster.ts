@@ -52,7 +52,8 @@ export function pack(all: Member[]): { roster: Roster; marks: string } {
 export const unpack = ({ members }: Roster, marks: string): Member[] =>
   members.map(([cluster, stage], index) => ({ cluster, stage, mark: BY_LETTER.get(marks.charAt(index)) ?? 'waiting' }));
 
-export const marked = (members: Member[], ...marks: Mark[]): Member[] => members.filter(({ mark }) => marks.includes(mark));
+export const marked = (members: Member[], ...marks: Mark[]): Member[] =>
+  members.filter(({ mark }) => marks.includes(mark));
 
 export const isBlank = (site: Site | undefined): boolean => (site?.release ?? NOTHING) === NOTHING;
 

@@ -31,7 +31,11 @@ export function courseOf({ metadata, spec, status }: Rollout, now: number): Cour
 }
 
 /** The earlier release has passed its bakes and approvals, so every cluster may have it at once. */
-export function goingBack({ run, completed, proven }: Course, { release, stages }: Course['proven'][number], cause?: string): Course {
+export function goingBack(
+  { run, completed, proven }: Course,
+  { release, stages }: Course['proven'][number],
+  cause?: string,
+): Course {
   const names = [...Object.keys(completed), ...stages];
   return {
     run: {

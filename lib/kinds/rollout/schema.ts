@@ -103,7 +103,9 @@ export type StageStatus = z.output<typeof StageStatus>;
 export const Status = z.object({
   release: z.string().describe('A hash of `resources` and `overrides`.'),
   stages: z.array(StageStatus),
-  heldUpBy: z.array(Holdup).describe("The first ten clusters that are failed or unready, with their resource's own reason."),
+  heldUpBy: z
+    .array(Holdup)
+    .describe("The first ten clusters that are failed or unready, with their resource's own reason."),
   skipped: z.array(z.string()).describe('The clusters that this release goes on without.'),
   deselected: z
     .object({ count: z.number(), clusters: z.array(z.string()) })

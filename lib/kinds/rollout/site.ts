@@ -138,7 +138,8 @@ export function withEnds(site: Site, { facts, kinds }: Pick<Look, 'facts' | 'kin
       const { resource } = found;
       if (!isAsSent(child, resource) || !isReady(resource) || !endsByItself(kind, resource.spec)) return child;
       hasRun = kind.hasRun?.(resource) ?? false;
-    } else if (found?.state === 'expired' && found.uid === child.uid && !BAD_ENDS.has(found.phase)) ({ hasRun } = found);
+    } else if (found?.state === 'expired' && found.uid === child.uid && !BAD_ENDS.has(found.phase))
+      ({ hasRun } = found);
     else return child;
     if (hasRun && child.work) ran.add(child.work);
     return { ...child, isDone: true };
@@ -156,10 +157,16 @@ export function lookAt(before: Site, look: Look): Seen {
     { ...before, children: [...before.children, ...wanted.flatMap(({ key }) => (known.has(key) ? [] : { key }))] },
     look,
   );
-  if (noted.state === 'Failed' && noted.round === round && look.failuresStand) return { site: noted, moves: [], wakes: [] };
+  if (noted.state === 'Failed' && noted.round === round && look.failuresStand)
+    return { site: noted, moves: [], wakes: [] };
 
-  const surplus = noted.children.filter(({ key }) => !wanted.some((each) => each.key === key) && isStillOurs(key, look));
-  const own = wanted.map((each) => ({ each, child: noted.children.find(({ key }) => key === each.key) ?? { key: each.key } }));
+  const surplus = noted.children.filter(
+    ({ key }) => !wanted.some((each) => each.key === key) && isStillOurs(key, look),
+  );
+  const own = wanted.map((each) => ({
+    each,
+    child: noted.children.find(({ key }) => key === each.key) ?? { key: each.key },
+  }));
   const verdicts = own.map(({ each, child }) => judge(each, child, noted, look));
   const open = [...verdicts, ...surplus.toReversed().map((child) => judgeSurplus(child, noted, look))].filter(
     (verdict) => verdict.is !== 'ready',
@@ -173,14 +180,24 @@ export function lookAt(before: Site, look: Look): Seen {
   const [first] = open;
   const isOutage = !look.isReachable || (first?.is === 'waiting' && OUTAGES.has(first.reason));
   const startsAgain = noted.round !== round || noted.state === 'Ready' || (noted.state === 'Unreachable' && !isOutage);
-  const site: Site = { ...noted, children: [...surplus, ...own.map(({ child }) => child)], dueSince: undefined, why: undefined };
-  if (!first && (look.isReachable || wanted.length === 0)) return confirm({ ...site, state: 'Ready', isJoining: undefined }, look);
+  const site: Site = {
+    ...noted,
+    children: [...surplus, ...own.map(({ child }) => child)],
+    dueSince: undefined,
+    why: undefined,
+  };
+  if (!first && (look.isReachable || wanted.length === 0))
+    return confirm({ ...site, state: 'Ready', isJoining: undefined }, look);
 
   const heldMs = moves.length > 0 ? 0 : now - (noted.dueSince ?? now);
   const since = startsAgain ? now : Math.min(now, noted.since + heldMs);
   const unready: Site = { ...site, round, since, state: 'Updating' };
   if (moves.length > 0) return { site: { ...unready, dueSince: noted.dueSince ?? now }, moves, wakes: [] };
-  const { is, ...why } = (first ?? { is: 'waiting', reason: 'ClusterUnreachable', message: 'the cluster is unreachable' }) as Extract<Verdict, Why>;
+  const { is, ...why } = (first ?? {
+    is: 'waiting',
+    reason: 'ClusterUnreachable',
+    message: 'the cluster is unreachable',
+  }) as Extract<Verdict, Why>;
   if (is === 'failed') return { site: { ...unready, state: 'Failed', why }, moves, wakes: [] };
   if (now - Math.max(since, look.resumedAt) < look.deadlineMs) return { site: { ...unready, why }, moves, wakes: [] };
   const late = { ...why, message: `not Ready within ${look.deadlineMs / 1000} seconds: ${why.message}` };
@@ -259,7 +276,8 @@ function judgeHealth(child: Child, resource: ObservedResource, site: Site, look:
 function judgeSurplus(child: Child, { release }: Site, look: Look): Verdict {
   const [{ key }, { facts, kinds }] = [child, look];
   const found = facts.get(key);
-  if (found?.state !== 'live') return { is: 'failed', ...whyOf(key, 'CorruptItem', 'it cannot be read; delete it with orphan') };
+  if (found?.state !== 'live')
+    return { is: 'failed', ...whyOf(key, 'CorruptItem', 'it cannot be read; delete it with orphan') };
   const { metadata, status } = found.resource;
   const { reason = '', message = '' } = conditionOf(status, 'Ready') ?? {};
   if (metadata.deletionTimestamp) return { is: 'waiting', ...whyOf(key, reason, `being deleted: ${message}`) };

@@ -24,12 +24,24 @@ export function validate({ metadata: { namespace }, spec }: Manifest<Spec>, { ki
   const identities = resources.map((template) => canonicalJson(identityOf(template, namespace)));
   return [
     ...stages.flatMap(({ name }, index) =>
-      when(stages.findIndex((stage) => stage.name === name) < index, `spec.stages[${index}].name`, 'is taken by an earlier stage'),
+      when(
+        stages.findIndex((stage) => stage.name === name) < index,
+        `spec.stages[${index}].name`,
+        'is taken by an earlier stage',
+      ),
     ),
     ...resources.flatMap((template, index) =>
       under(`spec.resources[${index}]`, [
-        ...when(identities.indexOf(identities[index] ?? '') < index, 'metadata.name', 'is taken by an earlier resource'),
-        ...resourceProblems(template, overrides.some((each) => isAimedAt(each, template, namespace)), kinds),
+        ...when(
+          identities.indexOf(identities[index] ?? '') < index,
+          'metadata.name',
+          'is taken by an earlier resource',
+        ),
+        ...resourceProblems(
+          template,
+          overrides.some((each) => isAimedAt(each, template, namespace)),
+          kinds,
+        ),
       ]),
     ),
     ...overrides.flatMap((override, index) => {
@@ -72,14 +84,25 @@ function patchProblems(patch: Template, whole: Template, kinds: Kinds): Problem[
 }
 
 /** What waits for approval, unless a newer release has overtaken it. */
-export const awaited = ({ spec, status }: Rollout) => (status.release === releaseId(spec) ? status.awaiting : undefined);
+export const awaited = ({ spec, status }: Rollout) =>
+  status.release === releaseId(spec) ? status.awaiting : undefined;
 
 export function refuseApproval(rollout: Rollout, { stage }: Record<string, unknown>): Problem[] {
   if (typeof stage !== 'string')
     return unless(awaited(rollout), 'stage', 'nothing waits for approval now; name a stage to approve it in advance');
   const { stages } = rollout.spec;
   const found = stages.find(({ name }) => name === stage);
-  if (!found) return [{ path: 'stage', message: unknownName('stage', stage, stages.map(({ name }) => name)) }];
+  if (!found)
+    return [
+      {
+        path: 'stage',
+        message: unknownName(
+          'stage',
+          stage,
+          stages.map(({ name }) => name),
+        ),
+      },
+    ];
   return unless(found.approval, 'stage', `stage ${stage} needs no approval`);
 }
 

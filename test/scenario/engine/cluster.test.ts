@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { kubeconfigFor } from '../../../infra/sandbox/cluster/control-plane.ts';
-import { grant } from '../../../infra/sandbox/sandbox.ts';
+import { grant } from '../../../infra/sandbox/clusters.ts';
 import { rbacObjects, rulesOf } from '../../../lib/cluster/rbac.ts';
 import { kinds } from '../../../lib/kinds/index.ts';
 import { kubeError } from '../../harness/gateway.ts';

@@ -1,6 +1,14 @@
 // `diff`: what each cluster's resources would come to, with identical changes grouped.
 import pMap from 'p-map';
-import { canonicalJson, type Change, defineActions, formatProblem, groupBy, refOf, type Surroundings } from '../../../kit/index.ts';
+import {
+  canonicalJson,
+  type Change,
+  defineActions,
+  formatProblem,
+  groupBy,
+  refOf,
+  type Surroundings,
+} from '../../../kit/index.ts';
 import { rollout } from '../definition.ts';
 import { NOTHING } from '../release.ts';
 import type { Member } from '../roster.ts';
@@ -38,7 +46,17 @@ async function changesIn({ resource, children, kinds }: Here, sites: Sites, memb
   const wanted = mark === 'skipped' ? undefined : await sites.wanted(member, release);
   const { children: had = [], ran = [], unfit } = sites.siteOf(cluster) ?? {};
   if (!Array.isArray(wanted))
-    return wanted ? [{ action: 'conflict', kind: resource.kind, namespace: metadata.namespace, name: metadata.name, note: unfit?.message }] : [];
+    return wanted
+      ? [
+          {
+            action: 'conflict',
+            kind: resource.kind,
+            namespace: metadata.namespace,
+            name: metadata.name,
+            note: unfit?.message,
+          },
+        ]
+      : [];
 
   const changes: Change[] = [];
   for (const each of wanted) {
@@ -46,7 +64,8 @@ async function changesIn({ resource, children, kinds }: Here, sites: Sites, memb
     if (isDone || ran.includes(workOf(each, kinds) ?? '')) continue;
     const { problems, fields } = await children.check(cluster, each.manifest);
     const subject = subjectOf(each.key);
-    if (problems.length > 0) changes.push({ action: 'conflict', ...subject, note: problems.map(formatProblem).join('; ') });
+    if (problems.length > 0)
+      changes.push({ action: 'conflict', ...subject, note: problems.map(formatProblem).join('; ') });
     else if (fields?.length !== 0) changes.push({ action: fields ? 'change' : 'create', ...subject, fields });
   }
   const isKept = stage === undefined && spec.onDeselect === 'Keep' && !metadata.deletionTimestamp;

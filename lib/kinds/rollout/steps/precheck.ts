@@ -26,7 +26,9 @@ export async function precheck(
     }
     return undefined;
   };
-  const left = sites.members.filter(({ cluster, stage, mark }) => stage !== undefined && mark !== 'skipped' && cluster > String(checked));
+  const left = sites.members.filter(
+    ({ cluster, stage, mark }) => stage !== undefined && mark !== 'skipped' && cluster > String(checked),
+  );
   for (const members of chunks(left, BATCH)) {
     if (!hasTime()) return { checked, invalid: undefined };
     await sites.load(members.map(({ cluster }) => cluster));

@@ -54,7 +54,8 @@ export class Sites {
   /** Reads every site and every Cluster, and returns their names. */
   async loadAll(): Promise<string[]> {
     const { details, children } = this.#context;
-    for (const [name, site] of await details.list<Site>(siteName(''))) this.#take(name.slice(siteName('').length), site);
+    for (const [name, site] of await details.list<Site>(siteName('')))
+      this.#take(name.slice(siteName('').length), site);
     for (const [name, facts] of await children.allClusters([...this.#stored.keys()])) this.#clusters.set(name, facts);
     for (const name of this.#clusters.keys()) this.#take(name, undefined);
     return [...this.#clusters.keys()].toSorted();
@@ -83,7 +84,9 @@ export class Sites {
   }
 
   completedBy({ stage }: Pick<Member, 'stage'>): string | undefined {
-    return stage !== undefined && Object.hasOwn(this.course.completed, stage) ? this.course.completed[stage] : undefined;
+    return stage !== undefined && Object.hasOwn(this.course.completed, stage)
+      ? this.course.completed[stage]
+      : undefined;
   }
 
   /** Changes a loaded site, or begins it. */
@@ -98,7 +101,14 @@ export class Sites {
     if ((await this.wanted(member, release)) === 'unfit') return;
     const { round, target } = this.course.run;
     const isJoining = (release !== target && release !== NOTHING) || undefined;
-    this.change(member, { release, state: 'Updating', round, since: this.#context.now, dueSince: undefined, isJoining });
+    this.change(member, {
+      release,
+      state: 'Updating',
+      round,
+      since: this.#context.now,
+      dueSince: undefined,
+      isJoining,
+    });
   }
 
   /** Nothing if the Cluster cannot be read. Whether the release fits the cluster is noted in its site. */
@@ -133,7 +143,10 @@ export class Sites {
           if (site) wakes.push(...(await this.#lookAt(member, cluster, facts, stalls)));
         } else if (cluster?.state === 'gone') this.members = this.members.filter((other) => other !== member);
         else if (site?.state === 'Updating')
-          this.change(member, { state: 'Unreachable', why: { reason: 'ClusterCorrupt', message: 'the Cluster cannot be read' } });
+          this.change(member, {
+            state: 'Unreachable',
+            why: { reason: 'ClusterCorrupt', message: 'the Cluster cannot be read' },
+          });
         member.mark = this.mark(member);
       }
       await pMap(wakes, (key) => this.#context.children.wake(refOf(key)), { concurrency: CONCURRENCY });
@@ -141,7 +154,12 @@ export class Sites {
     return back;
   }
 
-  async #lookAt(member: Member, cluster: Registered, facts: Map<string, ChildFacts>, stalls: NonNullable<ChildNews['stall']>[]): Promise<string[]> {
+  async #lookAt(
+    member: Member,
+    cluster: Registered,
+    facts: Map<string, ChildFacts>,
+    stalls: NonNullable<ChildNews['stall']>[],
+  ): Promise<string[]> {
     const { resource, kinds, resumedAt, now } = this.#context;
     const { run } = this.course;
     const { release, isJoining, unfit } = this.siteOf(member.cluster) ?? {};
@@ -149,11 +167,13 @@ export class Sites {
     // An abandoned release goes no further, and a skipped cluster is left alone.
     const isAtWork =
       member.mark !== 'skipped' &&
-      (release === (member.stage === undefined ? NOTHING : run.target) || (isJoining && release === this.completedBy(member)));
+      (release === (member.stage === undefined ? NOTHING : run.target) ||
+        (isJoining && release === this.completedBy(member)));
     const wanted = isAtWork && release ? await this.wanted(member, release) : undefined;
     const before = this.siteOf(member.cluster) as Site;
     const labels = hashOf(cluster.labels, 8);
-    if (!Array.isArray(wanted)) return (this.change(member, { ...withEnds(before, { facts, kinds }), stage: member.stage, labels }), []);
+    if (!Array.isArray(wanted))
+      return (this.change(member, { ...withEnds(before, { facts, kinds }), stage: member.stage, labels }), []);
     const { site, moves, wakes } = lookAt(before, {
       wanted,
       facts,
@@ -181,7 +201,8 @@ export class Sites {
       for (const move of this.moves.get(member.cluster) ?? []) {
         const sent = await this.#send(move);
         const { children = [] } = this.siteOf(member.cluster) ?? {};
-        const after = (child: Child): Child => (move.action === 'apply' ? { key: child.key, ...sent } : { ...child, ...sent });
+        const after = (child: Child): Child =>
+          move.action === 'apply' ? { key: child.key, ...sent } : { ...child, ...sent };
         this.change(member, { children: children.map((child) => (child.key === move.key ? after(child) : child)) });
       }
     };
@@ -197,14 +218,20 @@ export class Sites {
       ? children.apply(ref.cluster, move.wanted.manifest)
       : children.send(move.action, ref));
     const rejection = problems && { round, at, message: problems.map(formatProblem).join('; ') };
-    if (move.action === 'apply') return { hash: move.wanted.hash, work: workOf(move.wanted, kinds), uid, generation, rejection };
+    if (move.action === 'apply')
+      return { hash: move.wanted.hash, work: workOf(move.wanted, kinds), uid, generation, rejection };
     return { rejection, ...(move.action === 'retry' && { retried: { round, at } }) };
   }
 
   /** With `all`, also those that have not changed, so that they do not expire. */
   async store(all = false): Promise<void> {
-    const changed = [...this.#sites].filter(([cluster, site]) => site && (all || canonicalJson(site) !== this.#stored.get(cluster)));
-    await this.#context.details.put(changed.map(([cluster, site]) => [siteName(cluster), site]), KEPT_DAYS);
+    const changed = [...this.#sites].filter(
+      ([cluster, site]) => site && (all || canonicalJson(site) !== this.#stored.get(cluster)),
+    );
+    await this.#context.details.put(
+      changed.map(([cluster, site]) => [siteName(cluster), site]),
+      KEPT_DAYS,
+    );
     for (const [cluster, site] of changed) this.#stored.set(cluster, canonicalJson(site));
   }
 

@@ -64,7 +64,12 @@ export async function survey(
 }
 
 /** Stores the spec's release, and drops those that nothing runs or could go back to. */
-async function keepReleases({ resource, details }: Surroundings<typeof rollout>, sites: Sites, stored: string[], renews: boolean): Promise<string[]> {
+async function keepReleases(
+  { resource, details }: Surroundings<typeof rollout>,
+  sites: Sites,
+  stored: string[],
+  renews: boolean,
+): Promise<string[]> {
   const { release } = sites.course.run;
   // The stored status still counts, as this step may die before it stores its own.
   const needed = new Set([
@@ -76,7 +81,8 @@ async function keepReleases({ resource, details }: Surroundings<typeof rollout>,
     ...sites.releasesInUse(),
   ]);
   const kept = stored.filter((id) => id !== release && needed.has(id));
-  for (const name of renews ? kept.map(releaseName) : []) await details.put([[name, await details.get(name)]], KEPT_DAYS);
+  for (const name of renews ? kept.map(releaseName) : [])
+    await details.put([[name, await details.get(name)]], KEPT_DAYS);
   if ((renews || resource.status.run?.release !== release) && sites.course.run.target !== NOTHING)
     await details.put([[releaseName(release), releaseOf(resource.spec)]], KEPT_DAYS);
   await details.delete(stored.filter((id) => id !== release && !needed.has(id)).map(releaseName));

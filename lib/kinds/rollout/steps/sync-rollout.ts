@@ -76,15 +76,21 @@ class Pass {
     const due = isDue ? await this.#survey() : marked(sites.members, 'unconfirmed');
 
     const named = new Set([...news, ...due].map(({ cluster }) => cluster));
-    const wasSkipped = sites.members.filter(({ cluster, mark }) => mark !== 'skipped' && status.skipped?.includes(cluster));
+    const wasSkipped = sites.members.filter(
+      ({ cluster, mark }) => mark !== 'skipped' && status.skipped?.includes(cluster),
+    );
     await this.#restart(wasSkipped);
-    const back = await sites.look(sites.members.filter((member) => named.has(member.cluster) || wasSkipped.includes(member)), news);
+    const back = await sites.look(
+      sites.members.filter((member) => named.has(member.cluster) || wasSkipped.includes(member)),
+      news,
+    );
 
     const { run } = sites.course;
     const recovered = back.filter(({ cluster }) => run.skips.some((skip) => skip.cluster === cluster && skip.wasDown));
     const skips = run.skips.filter((skip) => !recovered.some(({ cluster }) => cluster === skip.cluster));
     sites.course = { ...sites.course, run: { ...run, skips } };
-    for (const { cluster } of recovered) this.#context.record('CatchingUp', `cluster ${cluster} is reachable again, and no longer skipped`);
+    for (const { cluster } of recovered)
+      this.#context.record('CatchingUp', `cluster ${cluster} is reachable again, and no longer skipped`);
     await this.#restart(recovered);
     await sites.look(recovered);
     return news.length === NEWS_PER_STEP;
@@ -107,7 +113,9 @@ class Pass {
 
   #surveySeconds(): number {
     const isBusy = marked(this.#sites.members, 'updating', 'due', 'unconfirmed').length > 0;
-    return isBusy ? Math.min(SURVEY_SECONDS.busy, this.#context.resource.spec.progressDeadlineSeconds) : SURVEY_SECONDS.idle;
+    return isBusy
+      ? Math.min(SURVEY_SECONDS.busy, this.#context.resource.spec.progressDeadlineSeconds)
+      : SURVEY_SECONDS.idle;
   }
 
   /** Plans until the course stands still. */
@@ -156,7 +164,12 @@ class Pass {
     const isNew = (member: Member) => {
       const site = sites.siteOf(member.cluster);
       const release = sites.completedBy(member);
-      return this.#hasSurveyed && release !== course.run.target && site?.release !== release && site?.unfit?.release !== release;
+      return (
+        this.#hasSurveyed &&
+        release !== course.run.target &&
+        site?.release !== release &&
+        site?.unfit?.release !== release
+      );
     };
     return [
       ...emptied.map((member): [Member, string] => [member, NOTHING]),
@@ -174,7 +187,9 @@ class Pass {
   async #act(planned: Plan): Promise<boolean> {
     const sites = this.#sites;
     // An approval to empty clusters is spent with this step, so it must reach them all.
-    const turns = this.#turns(planned).filter(([{ stage }, release], index) => index < BATCH || (stage === undefined && release));
+    const turns = this.#turns(planned).filter(
+      ([{ stage }, release], index) => index < BATCH || (stage === undefined && release),
+    );
     if (turns.length === 0) return false;
     // Refused if a newer release, a pause or a deletion has arrived meanwhile.
     await this.#context.save(await this.#report(planned));
@@ -200,7 +215,10 @@ class Pass {
     this.#storedRoster = roster.id;
     const heldUpBy = holdups.map((member) => holdupOf(member, sites.siteOf(member.cluster)));
     const report = reportOf(resource.spec, planned, sites.members, heldUpBy, this.#isPaused);
-    return { ...report, status: { ...report.status, roster: roster.id, marks, rosterAt: resource.metadata.generation } };
+    return {
+      ...report,
+      status: { ...report.status, roster: roster.id, marks, rosterAt: resource.metadata.generation },
+    };
   }
 
   #wait({ until = Infinity }: Plan): number {
