@@ -24,7 +24,7 @@ export function afterEveryNewWrite(): Killer {
       const content =
         caller === 'publish-transitions'
           ? ''
-          : withoutVolatileText(body).replaceAll(/"N":"\d+"|"DelaySeconds":\d+/g, '');
+          : withoutVolatileText(body).replaceAll(/"N":"\d+"|"DelaySeconds":\d+|\b\d{13}\b|digest\W+\w+/g, '');
       const signature = [caller, service, operation, path, content].join(' ');
       return seen.has(signature) ? undefined : (seen.add(signature), 'after');
     },
