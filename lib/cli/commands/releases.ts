@@ -20,7 +20,7 @@ export function addReleaseCommands(program: Command): void {
     const [target, client] = [targetOf(args, flags), await connect(flags)];
     const kept = await client.revisions(target);
     if (kept.length === 0) await getOrFail(client, target);
-    if (!flags.diff) return void (printData(kept, flags.output) || console.log(revisionTable(kept)));
+    if (!flags.diff) return printData(kept, flags.output) ? undefined : console.log(revisionTable(kept));
     const [from = {}, to = {}] = flags.diff.map((wanted) => {
       const found = kept.find(({ generation }) => generation === wanted);
       if (found) return found.manifest;

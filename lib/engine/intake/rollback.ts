@@ -12,7 +12,7 @@ export function rollbackTarget(
   toGeneration: number | undefined,
 ): Checked<{ manifest: Manifest; generation: number }> {
   const present = revisions.at(-1);
-  const { paused } = (present?.manifest.spec ?? {}) as { paused?: unknown };
+  const { paused = null } = (present?.manifest.spec ?? {}) as { paused?: unknown };
   // Some kinds are paused by their spec, and a rollback never changes whether a resource is paused.
   const checked = ({ manifest }: Revision) =>
     checkManifest(kind, { ...manifest, spec: { ...(manifest.spec as object), paused } });

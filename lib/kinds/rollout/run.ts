@@ -52,6 +52,7 @@ export function goingBack(
       bake: undefined,
     },
     completed: Object.fromEntries(names.map((name) => [name, release])),
-    proven,
+    // It is now the one to come back to.
+    proven: [...proven.filter((each) => each.release !== release), { release, stages }],
   };
 }

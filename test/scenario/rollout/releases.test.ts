@@ -50,7 +50,7 @@ scenario(
     const large = await world.get(webOn('p2'));
     expect(large.spec).toEqual({ image: 'web:1', replicas: 5, region: 'eu {{cluster.name}}' });
     expect(large.metadata.labels).toEqual({ 'lullplane.io/rollout': 'shop' });
-    expect(sectionsOf(done, await world.client.details(SHOP))[1].rows.map((row) => row.slice(0, 3).join(' '))).toEqual([
+    expect(sectionsOf(done, await world.client.details(done))[1].rows.map((row) => row.slice(0, 3).join(' '))).toEqual([
       'c1 canary Ready',
       'p1 prod Ready',
       'p2 prod Ready',
@@ -225,6 +225,7 @@ scenario('a failed release is rolled back at once, by itself or on command', asy
   await world.tell('rollback', SHOP, { toGeneration: 1 });
   await world.untilReason(SHOP, 'RolledBack');
   expect(writes(world).filter((write) => write.includes(':bad'))).not.toContain('web.p1 web:bad');
+  expect(await running(world)).toEqual(everywhere('web:1', ['c1', 'c2', 'p1', 'p2']));
 });
 
 scenario('each cluster has a deadline, and a stage goes on within its allowance of failures', async (world) => {
