@@ -102,4 +102,5 @@ export const ask = (world, request: string, input = {}, sender?) =>
   world.command({ action: 'request', ...world.client.resolve(SHOP), request, input }, sender);
 
 export const messageOf = ({ status }) => conditionOf(status, 'Ready')?.message;
-export const problemsOf = ({ problems = [] }: any) => problems.map(({ path, message }) => `${path}: ${message}`).join('\n');
+export const problemsOf = ({ problems = [] }: any) =>
+  problems.map(({ path, message }) => `${path}: ${message}`).join('\n');
