@@ -9,6 +9,7 @@ need containerd containerd
 need runc runc
 need /usr/lib/cni/bridge containernetworking-plugins
 need docker-registry docker-registry
+compgen -G '/usr/lib/postgresql/*/bin/postgres' >/dev/null || missing+=(postgresql)
 need ip iproute2
 need /usr/sbin/dnsmasq dnsmasq-base
 [ "$(dpkg-query -W -f '${db:Status-Status}' busybox-static 2>/dev/null)" = installed ] || missing+=(busybox-static)
@@ -32,6 +33,6 @@ unshare --mount sh -c 'mount --bind "$1" "$2" && shift 2 && exec "$@"' sh "$refu
 # Nor should they start at the next boot: the registry would listen on every interface.
 for package in "${missing[@]}"; do
   case $package in
-    containerd | docker-registry) if command -v systemctl >/dev/null; then systemctl --quiet disable "$package"; fi ;;
+    containerd | docker-registry | postgresql) if command -v systemctl >/dev/null; then systemctl --quiet disable "$package"; fi ;;
   esac
 done
