@@ -24,6 +24,7 @@ export {
 } from './kind.ts';
 export { type RbacRule } from '../api/catalog.ts';
 export type { Draft } from './rendering.ts';
+export { recordSample, SAMPLES, type Samples } from './samples.ts';
 export type { Commands, Details, Locks, Neighbours, Taken } from './services.ts';
 export { defineStack, type Stack } from './stack.ts';
 export { defineStep, type Report, type StepContext, type StepResult, type Surroundings } from './step.ts';
