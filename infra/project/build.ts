@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, extname, join } from 'node:path';
-import { ACTION_FUNCTION } from '../../lib/api/stack.ts';
+import { ACTION_FUNCTION, WATCH_FUNCTION } from '../../lib/api/stack.ts';
 import { kinds as builtInKinds } from '../../lib/kinds/index.ts';
 import type { KindDefinition } from '../../lib/kit/kind.ts';
 import { ROOT } from '../root.ts';
@@ -22,6 +22,7 @@ const ENGINE_HANDLERS = {
   sweep: 'sweepHandler',
   'publish-transitions': 'publishHandler',
   [ACTION_FUNCTION]: 'actionHandler',
+  [WATCH_FUNCTION]: 'watchHandler',
 };
 
 /** Always afresh, as anything may have changed in node_modules. No other build starts until `use` has ended. */

@@ -141,7 +141,11 @@ async function assemble(
     const { resource } = await client.apply({
       kind: 'Cluster',
       metadata: { name, labels: { ring: name === CLUSTER ? 'canary' : 'prod' } },
-      spec: { connection: { kubeconfigSecret: name }, provider: { type: 'aws-free-tier', region: REGION } },
+      spec: {
+        connection: { kubeconfigSecret: name },
+        provider: { type: 'aws-free-tier', region: REGION },
+        watch: true,
+      },
     });
     await client.wait(resource);
   };

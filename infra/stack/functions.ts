@@ -1,8 +1,8 @@
 // Every Lambda function of a stack: what feeds it, and what it may do.
 import type { RbacRule } from '../../lib/api/catalog.ts';
 import { TRANSITION_FILTER } from '../../lib/api/events.ts';
-import { ACTION_FUNCTION, clusterSecretName } from '../../lib/api/stack.ts';
-import { IDENTITY_RULE, rulesOf, stepRules } from '../../lib/cluster/rbac.ts';
+import { ACTION_FUNCTION, clusterSecretName, WATCH_FUNCTION } from '../../lib/api/stack.ts';
+import { IDENTITY_RULE, rulesOf, stepRules, watchRules } from '../../lib/cluster/rbac.ts';
 import type { IamNeed, KindDefinition } from '../../lib/kit/kind.ts';
 import { CLUSTER_STEP } from '../../lib/kit/stack.ts';
 import {
@@ -70,6 +70,7 @@ export function functionPlans(options: StackOptions): FunctionPlan[] {
         onTable('GetItem', 'BatchGetItem', 'Query', 'UpdateItem', 'PutItem', 'DeleteItem', 'BatchWriteItem'),
         query('list'),
         sendTo(kind.registry || kind.sendsCommands ? allSteps : [...stepsOf(kind), CLUSTER_STEP]),
+        ...(kind.registry ? [sendTo([WATCH_FUNCTION])] : []),
         ...signIn,
         ...iam,
       ],
@@ -92,7 +93,12 @@ export function functionPlans(options: StackOptions): FunctionPlan[] {
       timeoutSeconds: 55,
       queues: [],
       batchSize: 1,
-      iam: [onTable('UpdateItem', 'BatchGetItem', 'PutItem'), query('due'), query('list'), sendTo(allSteps)],
+      iam: [
+        onTable('UpdateItem', 'BatchGetItem', 'Query', 'PutItem'),
+        query('due'),
+        query('list'),
+        sendTo([...allSteps, WATCH_FUNCTION]),
+      ],
     },
     {
       name: 'publish-transitions',
@@ -122,6 +128,19 @@ export function functionPlans(options: StackOptions): FunctionPlan[] {
         query('list'),
         ...signIn,
         ...kinds.flatMap(({ actionIam = [] }) => actionIam),
+      ],
+    },
+    {
+      name: WATCH_FUNCTION,
+      timeoutSeconds: 900,
+      queues: [WATCH_FUNCTION],
+      batchSize: 1,
+      rbac: kinds.flatMap(watchRules),
+      iam: [
+        onTable('BatchGetItem', 'Query', 'UpdateItem', 'PutItem', 'DeleteItem'),
+        query('list'),
+        sendTo(allSteps),
+        ...signIn,
       ],
     },
     ...steps,

@@ -75,8 +75,20 @@ export async function endState<K extends KindDefinition>(world: World<K>): Promi
     resources: Object.fromEntries(
       resources.map(({ kind, metadata: { namespace = '', name, generation }, spec, status }) => [
         `${kind} ${namespace}/${name}`,
-        // A Cluster's capacity is as of its last look, which falls at another moment in each run.
-        stable({ generation, spec, status: kind === 'Cluster' ? { ...status, capacity: undefined } : status }),
+        // A Cluster's capacity and watch are as of its last look, which falls at another moment in each run.
+        stable({
+          generation,
+          spec,
+          status:
+            kind === 'Cluster'
+              ? {
+                  ...status,
+                  capacity: undefined,
+                  watch: undefined,
+                  conditions: status.conditions.filter(({ type }) => type !== 'Watching'),
+                }
+              : status,
+        }),
       ]),
     ),
     unrepeatable: world.cluster.standIns.flatMap(({ unrepeatable = [] }) => unrepeatable.map(withoutVolatileText)),

@@ -1,6 +1,7 @@
 // The only endpoints that the handlers know. Every call they make passes through here, to be checked, refused or forwarded.
 import { Agent, createServer, type IncomingMessage, type ServerResponse, request as httpRequest } from 'node:http';
-import { createServer as createTlsServer, request as httpsRequest, Agent as TlsAgent } from 'node:https';
+import { createSecureServer, type Http2ServerRequest, type Http2ServerResponse } from 'node:http2';
+import { request as httpsRequest, Agent as TlsAgent } from 'node:https';
 import type { Duplex } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { connect } from 'node:tls';
@@ -24,10 +25,15 @@ const TUNNEL: Reply = { status: 101, headers: {}, body: '' };
 
 export class Gateway {
   handle: (call: Call) => Promise<Answer> = async () => 'drop';
+  /** Who a watcher's request goes on as, and to which API server; or what becomes of it instead. */
+  routeWatch: (request: Request) => { user: string; server?: string } | 'drop' | 'hang' | Reply = () => 'drop';
+  /** What watchers have been sent. */
+  watchedBytes = 0;
   awsUrl = '';
   kubeUrl = '';
   tlsConnections = 0;
   readonly #plane: ControlPlane;
+  readonly #watches = new Map<Http2ServerRequest['stream'], Request>();
   readonly #agent = new Agent({ keepAlive: true });
   readonly #tlsAgent: TlsAgent;
 
@@ -64,9 +70,14 @@ export class Gateway {
       writes: method !== 'GET' && !/[?&]dryRun=|selfsubject(access)?reviews/.test(path),
     });
     const aws = createServer({ keepAliveTimeout: 0 }, (...args) => void serve(describeAwsCall)(...args)).unref();
-    const kube = createTlsServer(
-      { ...this.#plane.tls, keepAliveTimeout: 0 },
-      (...args) => void serve(describeKubeCall)(...args),
+    // Only watchers speak HTTP/2.
+    const kube = Object.assign(
+      createSecureServer({ ...this.#plane.tls, allowHTTP1: true }, (request, response) =>
+        request.httpVersionMajor === 2
+          ? this.#stream(request, response)
+          : void serve(describeKubeCall)(request as unknown as IncomingMessage, response as unknown as ServerResponse),
+      ),
+      { keepAliveTimeout: 0 },
     )
       .on('secureConnection', () => (this.tlsConnections += 1))
       .on('upgrade', (request: IncomingMessage, socket: Duplex) => void this.#tunnel(request, socket))
@@ -87,6 +98,40 @@ export class Gateway {
     if (call.headers.upgrade) return TUNNEL;
     const { method, path, headers, body } = call;
     return exchange(httpsRequest(this.#plane.server + path, { method, headers, agent: this.#tlsAgent }), body);
+  }
+
+  #stream({ method, url: path, headers, stream }: Http2ServerRequest, response: Http2ServerResponse) {
+    const route = this.routeWatch({ method, path, headers, body: '' });
+    if (route === 'hang') return;
+    if (route === 'drop') return stream.session?.destroy();
+    if ('status' in route) return void response.writeHead(route.status).end(route.body);
+    const as = {
+      accept: headers.accept,
+      authorization: `Bearer ${this.#plane.tokens.admin}`,
+      'impersonate-user': route.user,
+    };
+    const upstream = httpsRequest(
+      (route.server ?? this.#plane.server) + path,
+      { headers: as, ca: this.#plane.tls.cert, agent: false },
+      (reply) => {
+        if (stream.destroyed) return;
+        response.writeHead(reply.statusCode ?? 502);
+        reply
+          .on('data', ({ length }: Buffer) => (this.watchedBytes += length))
+          .on('error', () => stream.destroy())
+          .pipe(response);
+      },
+    );
+    upstream.on('error', () => stream.destroy()).end();
+    this.#watches.set(
+      stream.on('close', () => (this.#watches.delete(stream), upstream.destroy())),
+      { method, path, headers, body: '' },
+    );
+  }
+
+  /** Breaks the connections of the watches that are open. */
+  breakWatches(which = (_request: Request) => true): void {
+    for (const [stream, request] of this.#watches) if (which(request)) stream.session?.destroy();
   }
 
   /** What a port-forward carries cannot be seen: the whole tunnel is one call, and a read. */

@@ -1,11 +1,12 @@
 // Runs the real handlers, and stands between them and everything that they call.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { lambdaContext, matchesFilter, sqsRecord } from '../sandbox/aws/lambda-runtime.ts';
+import { type Handler, lambdaContext, matchesFilter, sqsRecord } from '../sandbox/aws/lambda-runtime.ts';
 import { emulatorSettings } from '../sandbox/aws/moto.ts';
 import { STACK } from '../sandbox/sandbox.ts';
 import type { Answer, Call, StandIn } from '../sandbox/cluster/stand-in.ts';
 import { serverlessFunctions } from '../stack/functions.ts';
 import { queueArn } from '../stack/names.ts';
+import { WATCH_FUNCTION } from '../../lib/api/stack.ts';
 import { itemKeys } from '../../lib/store/items.ts';
 import { resolve } from './aws-calls.ts';
 import { Database } from './database.ts';
@@ -16,6 +17,7 @@ import { isStepQueue, type Message, Queues } from './queues.ts';
 import { Scheduler } from './scheduler.ts';
 import { statusMismatches } from './status-check.ts';
 import type { Subject } from './subject.ts';
+import { Watchers } from './watchers.ts';
 
 export type LogLine = Record<string, unknown> & { level?: string; message?: string };
 
@@ -39,6 +41,10 @@ export class Lambdas {
   readonly database = new Database();
   readonly queues: Queues;
   readonly scheduler: Scheduler;
+  readonly watchers = new Watchers(async (work) => {
+    const { failed } = await this.invoke(WATCH_FUNCTION, {}, async () => void (await work()));
+    return failed === 'all';
+  });
   /** Every call that a function has made. */
   readonly calls: Call[] = [];
   /** Parsed log and metric lines. */
@@ -88,6 +94,7 @@ export class Lambdas {
   /** Runs one round of whatever is due now. False if nothing is. */
   async pump(): Promise<boolean> {
     this.scheduler.fire();
+    if (await this.watchers.tick()) return true;
     const due = this.#subject.plans
       .flatMap((plan) =>
         plan.queues.flatMap((queue) =>
@@ -112,8 +119,8 @@ export class Lambdas {
     return chosen.length > 0 || this.#deliverStream();
   }
 
-  async invoke(name: string, event: object): Promise<{ failed: string[] | 'all'; isKilled: boolean }> {
-    const handler = await this.#subject.handlerOf(name, this.source);
+  async invoke(name: string, event: object, given?: Handler): Promise<{ failed: string[] | 'all'; isKilled: boolean }> {
+    const handler = given ?? (await this.#subject.handlerOf(name, this.source));
     const invocation = { name, phase: this.#phaseOf(event), isKilled: false };
     const firstLine = this.logs.length;
     if (this.#running.push(invocation) === 1) this.#captureLogs();
@@ -148,6 +155,10 @@ export class Lambdas {
   }
 
   async #deliver(name: string, batch: Message[]) {
+    if (name === WATCH_FUNCTION) {
+      this.queues.delete(batch);
+      return this.watchers.start(batch[0]?.body ?? '');
+    }
     const Records = batch.map(({ id, queue, body, group, sender, receives }) =>
       sqsRecord(resolve(queueArn(queue)), {
         MessageId: id,

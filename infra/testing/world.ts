@@ -10,7 +10,7 @@ import { NODES } from '../sandbox/clusters.ts';
 import { STACK } from '../sandbox/sandbox.ts';
 import { createStandIns, type StandIns } from '../sandbox/stand-ins/index.ts';
 import { conditionOf, keyOf, type Resource } from '../../lib/api/resource.ts';
-import { clusterSecretName } from '../../lib/api/stack.ts';
+import { clusterSecretName, WATCH_FUNCTION } from '../../lib/api/stack.ts';
 import {
   type CommandDraft,
   Lullplane,
@@ -29,6 +29,7 @@ import { decodeResource } from '../../lib/store/decode.ts';
 import { isLive, itemKeys, type ResourceItem } from '../../lib/store/items.ts';
 import { seedCatalog } from './catalog.ts';
 import { Lambdas } from './lambdas.ts';
+import { IS_WATCHING } from './mode.ts';
 import { type Plane, sharedPlane } from './plane.ts';
 import { Settler } from './settle.ts';
 import type { Subject } from './subject.ts';
@@ -104,7 +105,7 @@ export class World<K extends KindDefinition = KindDefinition> {
       await world.apply({
         kind: 'Cluster',
         metadata: { name: CLUSTER },
-        spec: { connection: { kubeconfigSecret: CLUSTER }, ...cluster },
+        spec: { connection: { kubeconfigSecret: CLUSTER }, ...(IS_WATCHING && { watch: true }), ...cluster },
       }),
     );
     await world.drain();
@@ -118,6 +119,10 @@ export class World<K extends KindDefinition = KindDefinition> {
     this.kube = plane.kube;
     this.lambdas = new Lambdas(plane, subject, () => this.cluster.standIns);
     this.lambdas.interceptors.push(({ service }) => (service === 'kube' && !this.clusterIsUp ? 'drop' : undefined));
+    plane.gateway.routeWatch = ({ method }) => {
+      if (method !== 'GET') this.lambdas.violations.push(`a watcher sent ${method}`);
+      return this.clusterIsUp ? { user: this.lambdas.kubeUser ?? WATCH_FUNCTION } : 'drop';
+    };
     this.aws = emulatorSettings(plane.gateway.awsUrl, 'TESTER');
     this.client = this.clientAs('TESTER');
     this.cluster = new SimulatedCluster(plane, this.aws, join(plane.directory, 'nodes'));
@@ -288,6 +293,7 @@ export class World<K extends KindDefinition = KindDefinition> {
   }
 
   stop() {
+    this.lambdas.watchers.kill();
     this.cluster.stop();
     this.lambdas.database.stop();
     vi.useRealTimers();
@@ -302,10 +308,19 @@ export class World<K extends KindDefinition = KindDefinition> {
   async #moveClock(limit: number) {
     await this.settle();
     for (const watcher of this.watchers) await watcher();
+    if (!this.clusterIsUp) this.plane.gateway.breakWatches();
+    // What the controllers have just done may have woken something.
+    if (await this.lambdas.watchers.tick()) return;
     // A test may have set the clock back.
     this.#nextSweep = Math.min(this.#nextSweep, Date.now() + SWEEP_MS);
     const ticks = this.cluster.standIns.flatMap((each) => each.nextTickAt?.() ?? []).filter((at) => at > Date.now());
-    const next = Math.min(limit, this.#nextSweep, this.lambdas.queues.nextVisibleAt(), ...ticks);
+    const next = Math.min(
+      limit,
+      this.#nextSweep,
+      this.lambdas.queues.nextVisibleAt(),
+      this.lambdas.watchers.nextTickAt(),
+      ...ticks,
+    );
     vi.setSystemTime(Math.max(Date.now(), next));
     await this.settle();
     if (Date.now() < this.#nextSweep) return;

@@ -129,6 +129,10 @@ export const ClusterSpec = z.strictObject({
       "One rule must allow a whole command. Absent: any sender, any namespace but Kubernetes' own, and only the source role and endpoint in the settings.",
     ),
   podPolicy: PodPolicy.prefault({}).describe('Holds for the pods of every kind.'),
+  watch: z
+    .boolean()
+    .default(false)
+    .describe('Watch the cluster, so that a change is seen at once and settled resources are looked at hourly.'),
   resyncSeconds: z
     .int()
     .min(10)

@@ -35,3 +35,10 @@ export class ResourcePaused extends ClusterPaused {
     super('');
   }
 }
+
+/** The step has given way, without knowing yet whether its cluster will answer. */
+export class SlowToConnect extends ClusterUnreachable {
+  constructor() {
+    super('the API server is slow to take a connection');
+  }
+}

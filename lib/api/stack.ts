@@ -1,7 +1,8 @@
 // Names that the template, the functions and the SDK must agree on.
 
 export const ACTION_FUNCTION = 'run-action';
-export const ENGINE_FUNCTIONS = ['intake', 'sweep', 'publish-transitions', ACTION_FUNCTION];
+export const WATCH_FUNCTION = 'watch-clusters';
+export const ENGINE_FUNCTIONS = ['intake', 'sweep', 'publish-transitions', ACTION_FUNCTION, WATCH_FUNCTION];
 export const METRIC_NAMESPACE = 'Lullplane';
 
 export const clusterSecretName = (stack: string, name: string): string => `${stack}/clusters/${name}`;

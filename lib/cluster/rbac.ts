@@ -40,14 +40,32 @@ export function stepRules({ rbac }: StepDeclaration): RbacRule[] {
   ];
 }
 
+const WRITES = new Set(['create', 'patch', 'delete']);
 const WORKLOADS = new Set(['deployments', 'statefulsets', 'daemonsets', 'jobs', 'cronjobs']);
 
 /** Previews are dry runs of what the steps do, and of a workload's pods, so `run-action` needs those rules too. */
-export function rulesOf({ steps, actionRbac = [] }: KindDefinition): RbacRule[] {
+export function rulesOf(kind: KindDefinition): RbacRule[] {
+  const { steps, actionRbac = [] } = kind;
   const rules = Object.values(steps).flatMap(stepRules);
   const makesPods = rules.some(({ resources }) => resources.some((name) => WORKLOADS.has(name)));
-  return [...rules, ...(makesPods ? [{ ...core(['pods'], ['create']), optional: true }] : []), ...actionRbac];
+  return [
+    ...rules,
+    ...(makesPods ? [{ ...core(['pods'], ['create']), optional: true }] : []),
+    ...actionRbac,
+    ...watchRules(kind),
+  ];
 }
+
+/** What the watcher needs: to watch what the kind lists and writes, and the nodes if it follows them. */
+export const watchRules = (kind: KindDefinition): RbacRule[] =>
+  Object.values(kind.steps)
+    .flatMap(({ rbac }) => rbac)
+    .filter(({ verbs, resources }) =>
+      resources.includes('nodes')
+        ? kind.followsNodes
+        : verbs.includes('list') && verbs.some((verb) => WRITES.has(verb)),
+    )
+    .map((rule) => ({ ...rule, verbs: ['list', 'watch'], optional: true }));
 
 export function permissionsOf(rules: readonly RbacRule[]): Permission[] {
   const permissions = new Map<string, Permission>();

@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import { clusterRef, keyOf } from '../api/resource.ts';
 import { type ClusterIdentity, CLUSTERS_LIST_KEY, FORMAT, itemKeys, type ResourceItem } from '../store/items.ts';
 import { table } from './backend.ts';
-import { wake } from './schedule.ts';
+import { stir, wake } from './schedule.ts';
 import type { ClusterResource } from './stored-cluster.ts';
 
 const keyOfCluster = (name: string) => keyOf(clusterRef(name));
@@ -12,6 +12,18 @@ export async function keepListed(cluster: string): Promise<void> {
   const item = { ...itemKeys.orphaned(keyOfCluster(cluster)), format: FORMAT, listKey: CLUSTERS_LIST_KEY };
   await table().put(item);
 }
+
+/** So many wake-ups a second, within a minute and a half. */
+const HURRY = { perSecond: 10, seconds: 90 };
+
+/** Has resources looked at soon, but not all at once. */
+export async function hurry(keys: string[]): Promise<void> {
+  const perSecond = Math.max(HURRY.perSecond, keys.length / HURRY.seconds);
+  const now = Date.now();
+  await pMap(keys, (key, index) => stir(key, now, Math.floor(index / perSecond)), { concurrency: 16 });
+}
+
+export const hurryCluster = async (cluster: string): Promise<void> => hurry(await table().listKeys(cluster));
 
 /** The resources of one cluster. */
 export class Fleet {

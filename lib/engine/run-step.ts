@@ -1,5 +1,5 @@
 import type { Logger } from '@aws-lambda-powertools/logger';
-import { ClusterUnreachable, Stall } from '../api/errors.ts';
+import { ClusterUnreachable, SlowToConnect, Stall } from '../api/errors.ts';
 import { canonicalJson } from '../api/hash.ts';
 import { clusterRef, type CommonStatus, conditionOf, isTrue, keyOf, refOf, type Resource } from '../api/resource.ts';
 import { timestamp } from '../api/values.ts';
@@ -34,12 +34,16 @@ import { StatusWriter, Superseded } from './status-writer.ts';
 import { decodeCluster } from './stored-cluster.ts';
 import { Parked, surroundingsOf } from './surroundings.ts';
 import { count, logger, measured } from './telemetry.ts';
+import { forgetNeeds } from './watch/needs.ts';
+import { ORDINARY_SECONDS, paceAfter } from './watch/pace.ts';
 
 /** The lease outlasts the invocation and any request that it left in flight, so Lambda's time-out is the fence. */
 const LEASE_MARGIN_MS = 30_000;
 /** Kept back from the step, to store its status and release. */
 const RESERVE_MS = 8_000;
-const DEFAULT_RESYNC_SECONDS = 300;
+/** A batch holds its invocation, so a step gives way twice to other clusters' before it waits out a connection. */
+const CONNECT_PATIENCE_MS = [400, 1200];
+const DEFERRAL_SECONDS = 2;
 const CRASH_LIMIT = 5;
 const INTERRUPTIONS = new Set(['ClusterUnreachable', 'ClusterPaused', 'Paused', 'ApiServerFailing']);
 
@@ -79,7 +83,7 @@ export async function runStep(
       if (error instanceof Superseded) return { step: step.name, afterSeconds: 0, listedUid: undefined };
       if (!(error instanceof CorruptItem)) throw error;
       log.error('the resource item is unreadable', { error });
-      return { step: step.name, afterSeconds: DEFAULT_RESYNC_SECONDS, fault: error.message, trouble: TROUBLE.stalled };
+      return { step: step.name, afterSeconds: ORDINARY_SECONDS, fault: error.message, trouble: TROUBLE.stalled };
     },
   );
   return release(lease, { listedUid: item.uid, ...next, announced: audit.unstored });
@@ -151,7 +155,7 @@ async function attempt(run: Run, resource: Resource, writer: StatusWriter): Prom
     const cluster = decodeCluster(clusterItem, clusterName);
     const budgetMs = () => Math.max(0, remainingMs() - RESERVE_MS);
     const signal = AbortSignal.any([AbortSignal.timeout(budgetMs()), ended.signal]);
-    const { beforeWrite, ...surroundings } = surroundingsOf({
+    const { beforeWrite, followed, ...surroundings } = surroundingsOf({
       kind,
       kinds,
       resource,
@@ -159,12 +163,13 @@ async function attempt(run: Run, resource: Resource, writer: StatusWriter): Prom
       cluster,
       hashes: appliedHashes(item),
       signal,
+      connectMs: CONNECT_PATIENCE_MS[lease.deferrals ?? 0],
       log,
     });
     ({ objects } = surroundings);
     let uses: string[] | undefined;
-    const withPolicy = <R extends Report<KindDefinition>>(report: R) =>
-      withEngineConditions(report, isPaused, (uses ??= toleratedUses(kind, resource, surroundings.cluster)));
+    const withPolicy = <R extends Report<KindDefinition>>(report: R, contest?: string) =>
+      withEngineConditions(report, isPaused, (uses ??= toleratedUses(kind, resource, surroundings.cluster)), contest);
 
     const result = await measured(step.name, item.pk, () =>
       step.run({
@@ -202,16 +207,27 @@ async function attempt(run: Run, resource: Resource, writer: StatusWriter): Prom
       result.next === 'done' || isPaused
         ? { health: result.health }
         : await watchProgress(surroundings, result, lease.progress, resumedTime);
-    await writer.write(withPolicy({ ...result, health }), extras());
+    const reported = { ...resource, status: { ...resource.status, ...result.status } };
+    const { contest, ...pace } = await paceAfter(result.next, {
+      kind,
+      resource: reported,
+      cluster,
+      lease,
+      objects,
+      followed,
+    });
+    await writer.write(withPolicy({ ...result, health }, contest), extras());
     await surroundings.children.discardNews();
     log.debug('step done', { phase: result.phase, reason: result.health.reason, next: result.next });
 
-    const resync = cluster.spec.resyncSeconds ?? kind.resyncSeconds ?? DEFAULT_RESYNC_SECONDS;
-    const afterSeconds =
-      typeof result.next === 'number' ? Math.max(0, result.next) : { resync, done: undefined }[result.next];
-    return { step: nextStep(), afterSeconds, reconciled: true, progress };
+    return { step: nextStep(), ...pace, reconciled: true, progress };
   } catch (error) {
     if (error instanceof Superseded || error instanceof CorruptItem) throw error;
+    if (error instanceof SlowToConnect && !observed) {
+      // The Cluster's own step waits for the answer, and parks its resources if none comes.
+      await wake(keyOf(clusterRef(clusterName)));
+      return { step: step.name, afterSeconds: DEFERRAL_SECONDS, deferrals: (lease.deferrals ?? 0) + 1, failed: true };
+    }
     const { health, afterSeconds, interrupted } = failureOf(error, lease.attempts ?? 1);
     log[interrupted ? 'info' : 'warn']('step failed', { reason: health.reason, error });
     const stillHeldUp = INTERRUPTIONS.has(health.reason) && { resumedAt: item.resumedAt };
@@ -222,7 +238,7 @@ async function attempt(run: Run, resource: Resource, writer: StatusWriter): Prom
     );
     // The Cluster checks for itself, and then parks its other resources.
     if (error instanceof ClusterUnreachable && !(error instanceof Parked)) await wake(keyOf(clusterRef(clusterName)));
-    return { step: nextStep(), afterSeconds, failed: !(error instanceof Parked) };
+    return { step: nextStep(), afterSeconds, failed: !(error instanceof Parked), deferrals: lease.deferrals };
   } finally {
     // When one of several parallel reads fails, the others would go on retrying into the next invocation.
     ended.abort();
@@ -230,19 +246,20 @@ async function attempt(run: Run, resource: Resource, writer: StatusWriter): Prom
 }
 
 async function forget(
-  { step, item }: Run,
+  { step, item, lease }: Run,
   writer: StatusWriter,
   reason: string,
   message: string,
   remember = false,
 ): Promise<Release> {
   await delist(item);
+  if (lease.needs) await forgetNeeds(item.pk);
   await letRevisionsExpire(table(), item).catch((error: unknown) => {
     // Orphaning is the way out for a corrupt resource.
     if (!(error instanceof CorruptItem)) throw error;
   });
   const hasSuccessor = await writer.forget(reason, message, { remember });
-  return { step: step.name, trouble: 'none', ...(hasSuccessor ? { afterSeconds: 0 } : { gone: true }) };
+  return { step: step.name, trouble: 'none', watched: {}, ...(hasSuccessor ? { afterSeconds: 0 } : { gone: true }) };
 }
 
 /** Orphaning is the way out for a corrupt resource, so it must not need to read one. */

@@ -37,6 +37,9 @@ export interface Release {
   progress?: Progress;
   listedUid?: string;
   /** Left as it is when absent. */
+  watched?: Pick<ScheduleItem, 'needs' | 'fights' | 'quietUntil'>;
+  deferrals?: number;
+  /** Left as it is when absent. */
   trouble?: Trouble | 'none';
 }
 
@@ -68,11 +71,31 @@ export async function wake(key: string, step?: string): Promise<void> {
   if (item) await notify(item);
 }
 
+/**
+ * A watcher's wake-up, for a change that it saw at `seenAt`. A step that began later has seen the change itself.
+ * It leaves alone a resource that backs off, is contested, has nothing left to do or is due sooner.
+ */
+export async function stir(key: string, seenAt: number, delaySeconds = 0): Promise<void> {
+  const now = Date.now();
+  const dueAt = now + delaySeconds * 1000;
+  const item = await table().update<ScheduleItem>(itemKeys.schedule(key), {
+    set: { dueAt, stirred: true },
+    when: [
+      'attribute_exists(#dueAt)',
+      '(attribute_not_exists(#startedAt) OR #startedAt <= :seenAt)',
+      '(attribute_not_exists(#quietUntil) OR #quietUntil <= :now)',
+      '(attribute_exists(#leaseUntil) OR (#dueAt > :dueAt AND attribute_not_exists(#attempts)))',
+    ].join(' AND '),
+    values: { seenAt, now, dueAt },
+  });
+  if (item && (item.leaseUntil ?? 0) < now) await notify(item, delaySeconds);
+}
+
 /** Nothing if the message is outdated or another step is running. */
 export async function acquire({ key, ticket }: StepMessage, leaseUntil: number): Promise<Lease | undefined> {
   const leaseOwner = randomUUID();
   return table().update<Lease>(itemKeys.schedule(key), {
-    set: { leaseOwner, leaseUntil },
+    set: { leaseOwner, leaseUntil, startedAt: Date.now(), stirred: undefined },
     // Counted here, because a step that crashes never releases.
     add: { attempts: 1, unreleased: 1 },
     when: `#ticket = :ticket AND (${NO_LIVE_LEASE} OR #leaseOwner = :leaseOwner)`,
@@ -87,7 +110,20 @@ export async function storeAnnounced(lease: Lease, announced: string): Promise<v
 
 export async function release(
   lease: Lease,
-  { step, afterSeconds, reconciled, failed, gone, fault, announced, progress, listedUid, trouble }: Release,
+  {
+    step,
+    afterSeconds,
+    reconciled,
+    failed,
+    gone,
+    fault,
+    announced,
+    progress,
+    listedUid,
+    watched,
+    deferrals,
+    trouble,
+  }: Release,
 ): Promise<void> {
   const now = Date.now();
   const burst = afterSeconds === 0 ? (lease.burst ?? 0) + 1 : 0;
@@ -107,6 +143,8 @@ export async function release(
         overdueSince: undefined,
         ...(reconciled && { reconciledAt: now, progress }),
         listedUid,
+        ...(watched && { needs: undefined, fights: undefined, quietUntil: undefined, ...watched }),
+        deferrals,
         fault,
         ...((trouble ?? gone) && { listKey: trouble === 'none' ? undefined : trouble }),
         ttl: undefined,
@@ -117,7 +155,9 @@ export async function release(
     });
 
   const delay = burst > BURST_LIMIT ? BURST_PAUSE_SECONDS : afterSeconds && Math.ceil(afterSeconds);
-  const released = await write(delay, '#leaseOwner = :owner AND #wakes = :wakes', {
+  const heedsWatcher = !failed && delay !== undefined && (watched?.quietUntil ?? 0) <= now;
+  const unstirred = heedsWatcher ? ' AND attribute_not_exists(#stirred)' : '';
+  const released = await write(delay, `#leaseOwner = :owner AND #wakes = :wakes${unstirred}`, {
     ...(reconciled && { asked: undefined }),
     ...(gone && { ttl: expiryAfter(retentionDays.tombstone) }),
   });

@@ -47,12 +47,16 @@ export function withEngineConditions<R extends Pick<Report<KindDefinition>, 'con
   report: R,
   isPaused: boolean,
   uses?: string[],
+  contest?: string,
 ): R {
-  const replaced = ['Paused', ...(uses ? ['PolicyExceeded'] : [])];
+  const replaced = ['Paused', ...(uses ? ['PolicyExceeded', 'Contested'] : [])];
   const holds = (type: string, reason: string, message: string) => ({ type, status: 'True', reason, message });
   const conditions = [
     ...(report.conditions ?? []).filter(({ type }) => !replaced.includes(type)),
     ...(uses?.length ? [holds('PolicyExceeded', 'AlreadyRunning', uses.join('; '))] : []),
+    ...(contest
+      ? [holds('Contested', 'ChangedBack', `${contest}, and does so again each time that it is put back`)]
+      : []),
     ...(isPaused ? [holds('Paused', 'Paused', 'nothing is changed until "lullplane resume"')] : []),
   ];
   return { ...report, conditions };

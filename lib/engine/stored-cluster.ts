@@ -4,8 +4,9 @@ import { API_VERSION, CLUSTER_KIND, FLEET, type Resource } from '../api/resource
 import { environment } from '../cloud/environment.ts';
 import { CorruptItem, decodeAttribute, decodeResource, pendingStatus } from '../store/decode.ts';
 import { type ClusterIdentity, isLive, type ResourceItem } from '../store/items.ts';
+import type { Coverage } from '../store/watch.ts';
 
-export type ClusterResource = Resource<ClusterSpec, { reachable: boolean }> & {
+export type ClusterResource = Resource<ClusterSpec, { reachable: boolean; watch: Coverage }> & {
   identity: ClusterIdentity | undefined;
   /** The stack was attached to this table, which may have forgotten what was done, and no admin has resumed it. */
   awaitsResume: boolean;

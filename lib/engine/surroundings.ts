@@ -11,9 +11,11 @@ import { isWithinReach } from '../cluster/reach.ts';
 import { clusterView, type KindDefinition, type Reach } from '../kit/kind.ts';
 import type { Surroundings } from '../kit/step.ts';
 import { Ingresses } from '../kube/builtin.ts';
-import { Kube } from '../kube/kube.ts';
+import { Kube, type KubeOptions } from '../kube/kube.ts';
+import { OWNER_LABEL } from '../kube/marks.ts';
 import { type Admission, type AppliedHashes, Objects } from '../kube/objects.ts';
 import { PodHttp } from '../kube/pod-http.ts';
+import type { Scope } from '../store/watch.ts';
 import { childrenOf } from './children.ts';
 import { StoredDetails } from './details.ts';
 import { neighboursOf } from './neighbours.ts';
@@ -21,6 +23,8 @@ import type { ClusterResource } from './stored-cluster.ts';
 
 /** The Cluster is known to be unreachable, or to be another one, so it was not dialled. */
 export class Parked extends ClusterUnreachable {}
+
+const FOLLOWED = new Set(['secrets', 'configmaps']);
 
 interface Setting {
   kind: KindDefinition;
@@ -31,20 +35,32 @@ interface Setting {
   cluster: ClusterResource;
   hashes: AppliedHashes;
   signal: AbortSignal;
+  /** How long a first connection may take, if less than usual. */
+  connectMs?: number;
   log: Logger;
 }
 
 export function surroundingsOf(
   setting: Setting,
-): Surroundings<KindDefinition> & { beforeWrite: () => void; children: ReturnType<typeof childrenOf> } {
-  const { kind, kinds, resource, sender, cluster, hashes, signal, log } = setting;
+): Surroundings<KindDefinition> & {
+  beforeWrite: () => void;
+  followed: Scope[];
+  children: ReturnType<typeof childrenOf>;
+} {
+  const { kind, kinds, resource, sender, cluster, hashes, signal, connectMs, log } = setting;
+  const followed: Scope[] = [];
+  const onRead: KubeOptions['onRead'] = ({ apiVersion, plural }, { namespace, name }, live) => {
+    const isOurs = live?.metadata.labels?.[OWNER_LABEL] === resource.metadata.uid;
+    if (apiVersion === 'v1' && FOLLOWED.has(plural) && !isOurs) followed.push({ apiVersion, plural, namespace, name });
+  };
   const view = clusterView(kind, cluster.metadata.name, cluster.spec);
   const { kube, beforeWrite } = kind.registry
     ? { kube: new Kube(connectionTo(cluster), { signal }), beforeWrite: () => {} }
-    : guardedAccess(cluster, resource, signal);
+    : guardedAccess(cluster, resource, { signal, connectMs, onRead });
   const policy = podPolicyFor(cluster.spec, resource);
   let reach: Reach | undefined;
   const admission: Admission = {
+    namesRivals: cluster.spec.watch,
     reaches: (type, object) =>
       !kind.checksAccess || isWithinReach(resource, (reach ??= kind.reach?.(resource, view) ?? {}), type, object),
     violations: (object) =>
@@ -67,11 +83,12 @@ export function surroundingsOf(
     now: Date.now(),
     log,
     beforeWrite,
+    followed,
   };
 }
 
 /** A resource's way to its cluster, which the Cluster's state can close. */
-function guardedAccess(cluster: ClusterResource, resource: Resource, signal: AbortSignal) {
+function guardedAccess(cluster: ClusterResource, resource: Resource, options: KubeOptions) {
   const { metadata, spec, status, identity, awaitsResume } = cluster;
   const { name } = metadata;
   const cause = conditionOf(status, 'Ready')?.message;
@@ -87,7 +104,7 @@ function guardedAccess(cluster: ClusterResource, resource: Resource, signal: Abo
     if (writes) beforeWrite();
   };
   const connection = connectionTo(cluster);
-  const unverified = new Kube(connection, { signal });
+  const unverified = new Kube(connection, options);
   let checking: Promise<boolean> | undefined;
   // The Cluster's own step may not have noticed yet.
   const verify = async () => {
@@ -95,5 +112,5 @@ function guardedAccess(cluster: ClusterResource, resource: Resource, signal: Abo
     checking ??= leadsTo(unverified, identity).finally(() => (checking = undefined));
     if (!(await checking)) throw new ClusterUnreachable(anotherCluster);
   };
-  return { kube: new Kube(connection, { signal, guard, verify }), beforeWrite };
+  return { kube: new Kube(connection, { ...options, guard, verify }), beforeWrite };
 }

@@ -3,6 +3,7 @@ import { DUE_INDEX, DUE_SHARDS, type ScheduleItem, STALE_AFTER_SECONDS, TROUBLE 
 import { table } from './backend.ts';
 import { resend } from './schedule.ts';
 import { count, logger } from './telemetry.ts';
+import { superviseWatchers } from './watch/supervise.ts';
 
 /** A message that is only a little late is probably still on its way. */
 const GRACE_MS = 20_000;
@@ -31,12 +32,15 @@ export async function sweep(remainingMs: () => number): Promise<void> {
     };
     await pMap(due, visit, { concurrency: 10 });
   };
-  await Promise.all(Array.from({ length: DUE_SHARDS }, (_, shard) => sweepShard(shard)));
+  await Promise.all([
+    superviseWatchers().catch((error: unknown) => failures.push(error)),
+    ...Array.from({ length: DUE_SHARDS }, (_, shard) => sweepShard(shard)),
+  ]);
 
   // Sent even when zero: the alarm takes silence for a sweep that no longer runs.
   count('OverdueResources', overdue);
   count('StalledResources', (await table().listKeys(TROUBLE.stalled)).length);
   count('FailedResources', (await table().listKeys(TROUBLE.failed)).length);
   if (failures.length > 0)
-    throw new AggregateError(failures, `${failures.length} overdue resources could not be woken`);
+    throw new AggregateError(failures, `${failures.length} overdue resources or watchers could not be woken`);
 }

@@ -49,6 +49,7 @@ export function defineKind(
     settings: Empty,
     bookkeeping: [],
     columns: [],
+    ...('owns' in declared && { isWatchable: () => true }),
     ...declared,
     scope,
     status,

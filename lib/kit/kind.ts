@@ -142,6 +142,13 @@ export interface KindDefinition<
   actionIam?: IamNeed[];
   /** How often a settled resource is looked at; 300 by default. */
   resyncSeconds?: number;
+  /**
+   * Whether all its truth lies in its own objects, and in the Secrets and ConfigMaps that its step gets by name.
+   * On a watched cluster it is then looked at hourly once settled. Any kind is woken by changes to its objects.
+   */
+  isWatchable?(resource: Resource<z.output<Spec>, z.output<Status>>): boolean;
+  /** On a watched cluster, whether a node that comes or goes wakes it. */
+  followsNodes?(resource: Resource<z.output<Spec>, z.output<Status>>): boolean;
   /** Phases in which a stalled resource has ended, and so no longer holds back its schedule. */
   finalPhases?: string[];
   /** With `finalPhases`: whether a resource with this spec ever reaches one. By default it does. */

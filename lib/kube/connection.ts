@@ -6,6 +6,7 @@ import type { Duplex } from 'node:stream';
 import type { Cluster, User } from '@kubernetes/client-node';
 // The package's index would bundle its whole generated client.
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
+import { SlowToConnect } from '../api/errors.ts';
 import { exchange, type Reply } from './http.ts';
 
 /** A credential together with the only endpoint that it may go to. */
@@ -22,6 +23,8 @@ export interface RawRequest {
   headers?: Record<string, string>;
   body?: string;
   signal: AbortSignal;
+  /** Where no connection is open yet, gives up after waiting so long for one. */
+  connectMs?: number;
 }
 
 /** A request that got no reply. */
@@ -53,6 +56,7 @@ export class Connection {
   #session: Promise<Session> | undefined;
   #pool: { identity: string; agent: Agent } | undefined;
   readonly #idleSince = new WeakMap<Duplex, number>();
+  #openSockets = 0;
   /** The way to pods that last worked. */
   podRoute: 'proxy' | 'portForward' = 'proxy';
 
@@ -60,7 +64,7 @@ export class Connection {
     this.#signIn = signIn;
   }
 
-  async send({ method = 'GET', path, headers, body, signal }: RawRequest): Promise<Reply> {
+  async send({ method = 'GET', path, headers, body, signal, connectMs }: RawRequest): Promise<Reply> {
     const { url, options } = await this.address(path);
     // By the clock, as no timer runs while the function is frozen.
     this.#dropIdleSockets((socket) => Date.now() - (this.#idleSince.get(socket) ?? 0) > MAX_IDLE_MS);
@@ -74,11 +78,21 @@ export class Connection {
       this.#idleSince.set(socket, Date.now());
       if (!socket.connecting) return;
       const timer = setTimeout(() => request.destroy(new Error('connecting timed out')), CONNECT_TIMEOUT_MS);
-      socket.once('secureConnect', () => clearTimeout(timer)).once('close', () => clearTimeout(timer));
+      const stopWaiting =
+        connectMs && this.#openSockets === 0
+          ? whenIdleFor(connectMs, () => request.destroy(new SlowToConnect()))
+          : undefined;
+      const settle = () => (clearTimeout(timer), stopWaiting?.());
+      socket.once('close', settle).once('secureConnect', () => {
+        settle();
+        this.#openSockets += 1;
+        socket.once('close', () => (this.#openSockets -= 1));
+      });
     });
     try {
       return await exchange(request, body);
     } catch (error) {
+      if (error instanceof SlowToConnect) throw error;
       if (request.reusedSocket) this.#dropIdleSockets();
       throw new TransportError(error, request.reusedSocket);
     }
@@ -139,4 +153,13 @@ export class Connection {
     for (const socket of Object.values(this.#pool?.agent.freeSockets ?? {}).flat())
       if (socket && isStale(socket)) socket.destroy();
   }
+}
+
+/** Time in which this process was busy, as it often is on a small share of a core, says nothing about the other end. */
+function whenIdleFor(milliseconds: number, act: () => void): () => void {
+  const started = performance.eventLoopUtilization();
+  const timer = setInterval(() => {
+    if (performance.eventLoopUtilization(started).idle >= milliseconds) act();
+  }, milliseconds / 8);
+  return () => clearInterval(timer);
 }

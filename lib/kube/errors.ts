@@ -6,6 +6,7 @@ export class KubeError extends Error {
   override name = 'KubeError';
   readonly status: number;
   readonly retryAfterSeconds: number;
+  readonly #body: string;
 
   constructor(request: { method?: string; path: string }, reply: Reply) {
     super(
@@ -13,6 +14,18 @@ export class KubeError extends Error {
     );
     this.status = reply.status;
     this.retryAfterSeconds = Number(reply.headers['retry-after']) || 0;
+    this.#body = reply.body;
+  }
+
+  /** Of an apply without force: the fields that others have set otherwise. */
+  get conflicts(): { field: string; manager: string }[] {
+    const { details } = statusIn(this.#body) ?? {};
+    const causes = isRecord(details) && Array.isArray(details.causes) ? details.causes.filter(isRecord) : [];
+    return causes.flatMap(({ reason, field, message }) =>
+      reason === 'FieldManagerConflict'
+        ? { field: String(field), manager: /"(.*)"/.exec(String(message))?.[1] ?? '' }
+        : [],
+    );
   }
 }
 
@@ -21,9 +34,14 @@ export const hasStatus = (error: unknown, ...statuses: number[]): error is KubeE
 
 /** The message of a Kubernetes `Status` reply; nothing if the reply is anything else. */
 export function statusMessage({ body }: Reply): string | undefined {
+  const status = statusIn(body);
+  return status && String(status.message);
+}
+
+function statusIn(body: string): Record<string, unknown> | undefined {
   try {
     const parsed: unknown = JSON.parse(body);
-    return isRecord(parsed) && parsed.kind === 'Status' ? String(parsed.message) : undefined;
+    return isRecord(parsed) && parsed.kind === 'Status' ? parsed : undefined;
   } catch {
     return undefined;
   }

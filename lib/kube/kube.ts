@@ -33,6 +33,10 @@ export interface KubeOptions {
   guard?: (request: { writes: boolean }) => void;
   /** Like `guard`, but also runs again after a new sign-in. */
   verify?: () => Promise<void>;
+  /** Gives up a first connection after so long, with `SlowToConnect`. */
+  connectMs?: number;
+  /** Hears of every `get`. */
+  onRead?: (type: ObjectType<unknown>, name: ObjectName, live: Live<unknown> | undefined) => void;
 }
 
 /** The Kubernetes API of one cluster, in plain JSON, with retries and deadlines. */
@@ -46,7 +50,9 @@ export class Kube {
   }
 
   async get<T>(type: ObjectType<T>, name: ObjectName): Promise<Live<T> | undefined> {
-    return orAbsent(this.json<Live<T>>({ path: pathOf(type, name) }));
+    const live = await orAbsent(this.json<Live<T>>({ path: pathOf(type, name) }));
+    this.#options.onRead?.(type, name, live);
+    return live;
   }
 
   async list<T>(type: ObjectType<T>, options: ListOptions = {}): Promise<Live<T>[]> {
@@ -92,11 +98,15 @@ export class Kube {
   }
 
   /** Server-side apply, without any check of ownership: steps use `Objects`. */
-  async apply<T>(type: ObjectType<T>, object: { metadata: ObjectName }, { dryRun = false } = {}): Promise<Live<T>> {
+  async apply<T>(
+    type: ObjectType<T>,
+    object: { metadata: ObjectName },
+    { dryRun = false, force = true } = {},
+  ): Promise<Live<T>> {
     return this.json({
       method: 'PATCH',
       path: pathOf(type, object.metadata),
-      query: { fieldManager: FIELD_MANAGER, force: true, dryRun: dryRun ? 'All' : undefined },
+      query: { fieldManager: FIELD_MANAGER, force, dryRun: dryRun ? 'All' : undefined },
       contentType: 'application/apply-patch+yaml',
       body: { apiVersion: type.apiVersion, kind: type.kind, ...object },
     });
@@ -147,6 +157,7 @@ export class Kube {
       method,
       path: search.size > 0 ? `${path}?${search.toString()}` : path,
       body: text,
+      connectMs: this.#options.connectMs,
       headers: {
         'accept-encoding': 'gzip',
         // Node frames a DELETE's body only when told its length.

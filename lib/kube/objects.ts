@@ -7,7 +7,15 @@ import { messageOf } from '../api/values.ts';
 import { hasStatus, orAbsent } from './errors.ts';
 import type { DeleteOptions, Kube } from './kube.ts';
 import { FIELD_MANAGER, OWNER_ANNOTATION, OWNER_LABEL } from './marks.ts';
-import { groupOf, type KubeObject, type Live, type Metadata, type ObjectName, type ObjectType } from './types.ts';
+import {
+  groupOf,
+  type KubeObject,
+  type Live,
+  type Metadata,
+  type ObjectName,
+  type ObjectType,
+  pathOf,
+} from './types.ts';
 
 const PARALLEL_WRITES = 8;
 /** No object has this version, so an apply that carries it can create an object but never change one. */
@@ -27,6 +35,8 @@ export type AppliedHashes = Record<string, string>;
 
 /** What the Cluster holds against an object. */
 export interface Admission {
+  /** Whether to find out who has changed a field, at the price of a second request where someone has. */
+  namesRivals?: boolean;
   reaches(type: ObjectType<unknown>, object: KubeObject): boolean;
   violations(object: KubeObject): string[];
   /** Refuses by throwing. */
@@ -42,6 +52,8 @@ type Typed = Pick<ObjectType, 'apiVersion' | 'kind'>;
 export class Objects {
   /** Stored with the status, so that the next step can tell whether anything drifted. */
   readonly hashes: AppliedHashes;
+  /** Others' changes that this step has undone, where the admission `namesRivals`. */
+  readonly reverted: string[] = [];
   readonly #kube: Kube;
   readonly #owner: Resource;
   readonly #admission: Admission;
@@ -154,6 +166,16 @@ export class Objects {
     return [...this.#observed.values()].map(({ live }) => live);
   }
 
+  /** Where this step has looked or written. */
+  get places(): { type: ObjectType<unknown>; namespace: string | undefined }[] {
+    const written = [...this.#observed.values()].map(({ type, live }) => ({
+      type,
+      namespace: live.metadata.namespace,
+    }));
+    const all = [...this.#listed, ...written];
+    return [...new Map(all.map((place) => [pathOf(place.type, { namespace: place.namespace }), place])).values()];
+  }
+
   /** Stalls if an object that we applied has lost its label, and so was not among those to delete. */
   async refuseIfAnyLeft(): Promise<void> {
     if (Object.keys(this.hashes).every((id) => this.#observed.has(id))) return;
@@ -232,9 +254,19 @@ export class Objects {
   }
 
   async #write<T>(type: ObjectType<T>, object: KubeObject, known: Live<T> | undefined): Promise<Applied<T>> {
-    const send = (precondition: object) =>
-      this.#kube.apply(type, { ...object, metadata: { ...object.metadata, ...precondition } });
-    if (known) return { action: 'configured', live: await send({ uid: known.metadata.uid }) };
+    const send = (precondition: object, force = true) =>
+      this.#kube.apply(type, { ...object, metadata: { ...object.metadata, ...precondition } }, { force });
+    if (known) {
+      const { uid } = known.metadata;
+      const live = await send({ uid }, !this.#admission.namesRivals).catch(async (error: unknown) => {
+        if (!this.#admission.namesRivals || !hasStatus(error, 409)) throw error;
+        const rival = error.conflicts.find(({ manager }) => manager !== FIELD_MANAGER);
+        const forced = await send({ uid });
+        if (rival) this.reverted.push(`${rival.manager} changes ${rival.field} of ${nameOf(type, object)}`);
+        return forced;
+      });
+      return { action: 'configured', live };
+    }
     try {
       return { action: 'created', live: await send({ resourceVersion: CREATE_ONLY }) };
     } catch (error) {

@@ -136,6 +136,13 @@ export interface Progress {
   states: string[];
 }
 
+/** A change to one of our objects that keeps coming back. */
+export interface Fight {
+  what: string;
+  rounds: number;
+  at: number;
+}
+
 export interface NextIncarnation {
   uid: string;
   manifest: Manifest;
@@ -184,6 +191,16 @@ export interface ScheduleItem extends ItemKey {
   format: number;
   ticket: string;
   wakes: number;
+  /** When the last step began, and whether a watcher has seen a change since. */
+  startedAt?: number;
+  stirred?: boolean;
+  /** A hash of what it has asked to have watched. */
+  needs?: string;
+  fights?: Fight[];
+  /** Until then, it is not woken by a watcher. */
+  quietUntil?: number;
+  /** Steps in a row that gave way as their cluster was slow to connect. */
+  deferrals?: number;
   step: string;
   dueAt?: number;
   dueShard?: number;

@@ -32,9 +32,9 @@ export function runApart({ lambdas, plane }: World, names: string[]): () => void
   const children = new Map(names.map((name) => [name, start(name)]));
 
   const [invoke, handle] = [lambdas.invoke.bind(lambdas), plane.gateway.handle];
-  lambdas.invoke = async (name, event) => {
+  lambdas.invoke = async (name, event, given) => {
     const child = children.get(name);
-    if (!child) return invoke(name, event);
+    if (!child) return invoke(name, event, given);
     plane.gateway.handle = (call) => {
       const made = { ...call, accessKey: 'APART', caller: name };
       lambdas.calls.push(made);

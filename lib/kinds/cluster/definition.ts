@@ -13,6 +13,7 @@ const Status = z.object({
   reachable: z.boolean().describe('Whether the API server answered the last check.'),
   version: z.string().describe('The Kubernetes version.'),
   announcedGeneration: z.number().describe("The generation at which the cluster's resources were last woken."),
+  watch: z.object({ shard: z.number(), covered: z.array(z.string()), isOwed: z.boolean().optional() }),
   identity: z.string().describe("Which Kubernetes cluster it is: kube-system's uid, or else a hash of its authority."),
   credential: z.string().describe("A hash of the kubeconfig secret's name, server and certificate authority."),
   podsReadAt: z.string().describe("When the pods' requests and limits were read: every six hours, and on reconcile."),
@@ -32,7 +33,7 @@ export const cluster = defineKind({
   registry,
   spec: ClusterSpec,
   status: Status,
-  bookkeeping: ['announcedGeneration'],
+  bookkeeping: ['announcedGeneration', 'watch'],
   actions: () => import('./steps/actions.ts'),
   steps: {
     'sync-cluster': {

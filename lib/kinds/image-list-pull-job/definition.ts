@@ -33,6 +33,8 @@ export const imageListPullJob = defineKind({
       ? [{ path: 'spec.sandboxConfig', message: 'needs Kruise, and this job pulls with pods' }]
       : [];
   },
+  isWatchable: ({ status }) => status.backend === 'kruise',
+  followsNodes: ({ status }) => status.backend === 'pods',
   finalPhases: ['Succeeded', 'Failed'],
   ends: ({ completionPolicy }) => completionPolicy.type !== 'Never',
   columns: [

@@ -93,6 +93,7 @@ test('a kind that is left out has no function, and a misspelt one is named', () 
     'sweep',
     'publish-transitions',
     'run-action',
+    'watch-clusters',
     'sync-cluster',
     'sync-service-group',
   ]);

@@ -104,9 +104,11 @@ async function checkPermissions(
 ): Promise<Finding> {
   const named = namedNamespaces(spec, kind);
   const namespaces = named?.slice(0, MAX_NAMESPACES) ?? [undefined];
-  const wanted = permissionsOf(rulesOf(kind)).flatMap((permission) =>
-    (permission.clusterWide ? [undefined] : namespaces).map((namespace) => ({ ...permission, namespace })),
-  );
+  const wanted = permissionsOf(rulesOf(kind))
+    .filter(({ verb }) => spec.watch || verb !== 'watch')
+    .flatMap((permission) =>
+      (permission.clusterWide ? [undefined] : namespaces).map((namespace) => ({ ...permission, namespace })),
+    );
   const granted = await pMap(wanted, (permission) => isAllowed(kube, permission), { concurrency: 8 });
   const missing = wanted.filter((_, index) => !granted[index]);
   const check = `permissions for ${kind.kind}`;

@@ -5,6 +5,7 @@ import { plural, timestamp } from '../../../api/values.ts';
 import { isSameCluster, readIdentity, type SeenIdentity } from '../../../cluster/identity.ts';
 import { credentialMark } from '../../../cluster/kubeconfig.ts';
 import type { EngineAccess } from '../../../engine/context.ts';
+import { followWatch } from '../../../engine/watch/membership.ts';
 import { ready, reconciling, stalled } from '../../../kit/health.ts';
 import { defineStep, type StepContext, type StepResult } from '../../../kit/step.ts';
 import { cluster } from '../definition.ts';
@@ -19,9 +20,22 @@ const INDEX_LAG_SECONDS = 2;
 
 export const syncCluster = defineStep(cluster, 'sync-cluster', async (given) => {
   const context = given as Context;
+  const { resource } = context;
+  if (resource.metadata.deletionTimestamp) return forgetWhenEmpty(context);
+
+  const { coverage, condition, within } = await followWatch(resource, resource.status.watch);
+  const report = await lookAtCluster(context);
+  return {
+    ...report,
+    status: { ...report.status, watch: coverage },
+    conditions: [...(report.conditions ?? []), ...(condition ? [condition] : [])],
+    next: within ?? report.next,
+  };
+});
+
+async function lookAtCluster(context: Context): Promise<Extract<Result, { next: unknown }>> {
   const { kube, fleet, resource } = context;
   const { metadata, spec, status } = resource;
-  if (metadata.deletionTimestamp) return forgetWhenEmpty(context);
 
   // Without announcedGeneration, recovery wakes the resources.
   const lastSeen = { ...status, announcedGeneration: undefined };
@@ -77,7 +91,7 @@ export const syncCluster = defineStep(cluster, 'sync-cluster', async (given) => 
     },
     next: 'resync',
   };
-});
+}
 
 /** Remembers the Kubernetes cluster that answers, unless resources live on another one and no admin has confirmed. */
 async function refuseAnotherCluster(

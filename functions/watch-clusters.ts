@@ -1,0 +1,3 @@
+import { watchHandler } from '../lib/engine/watch/handler.ts';
+
+export const handler = watchHandler();

@@ -1,0 +1,58 @@
+// Folds one cluster's events into wake-ups.
+import pMap from 'p-map';
+import { stir } from '../schedule.ts';
+
+/** The first event of a resource wakes it at once, and further ones after this long. */
+const FOLD_MS = 250;
+/** A resource whose objects never come to rest is woken ever less often. */
+const QUICK_WAKES = 20;
+const MAX_FOLD_MS = 5_000;
+const MAX_RESOURCES = 2_000;
+const CONCURRENCY = 8;
+
+interface Entry {
+  /** When the last event came that no wake-up has followed yet. */
+  seenAt?: number;
+  notBefore: number;
+  inARow: number;
+}
+
+export class Wakes {
+  readonly #entries = new Map<string, Entry>();
+
+  /** False if there is no room to remember it. */
+  add(key: string): boolean {
+    const entry = this.#entries.get(key) ?? { notBefore: 0, inARow: 0 };
+    if (entry.inARow === 0 && this.#entries.size >= MAX_RESOURCES) return false;
+    entry.seenAt = Date.now();
+    this.#entries.set(key, entry);
+    return true;
+  }
+
+  get dueAt(): number {
+    let first = Infinity;
+    for (const { seenAt, notBefore } of this.#entries.values())
+      if (seenAt !== undefined) first = Math.min(first, notBefore);
+    return first;
+  }
+
+  /** Sends those that are due, or all. What fails stays for the next time. */
+  async flush(all = false): Promise<void> {
+    const now = Date.now();
+    const due: [string, Entry, number][] = [];
+    for (const [key, entry] of this.#entries) {
+      if (entry.seenAt === undefined && entry.notBefore + FOLD_MS * 4 < now) this.#entries.delete(key);
+      if (entry.seenAt === undefined || (entry.notBefore > now && !all)) continue;
+      due.push([key, entry, entry.seenAt]);
+      entry.seenAt = undefined;
+      entry.inARow += 1;
+      entry.notBefore = now + Math.min(MAX_FOLD_MS, FOLD_MS * Math.max(1, entry.inARow - QUICK_WAKES));
+    }
+    const send = ([key, entry, seenAt]: (typeof due)[number]) =>
+      stir(key, seenAt).catch((error: unknown) => {
+        entry.seenAt ??= seenAt;
+        throw error;
+      });
+    await pMap(due, send, { concurrency: CONCURRENCY, stopOnError: false });
+  }
+}
