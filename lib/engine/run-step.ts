@@ -208,7 +208,7 @@ async function attempt(run: Run, resource: Resource, writer: StatusWriter): Prom
         ? { health: result.health }
         : await watchProgress(surroundings, result, lease.progress, resumedTime);
     const reported = { ...resource, status: { ...resource.status, ...result.status } };
-    const { contest, ...pace } = await paceAfter(result.next, {
+    const { contest, ...pace } = await paceAfter(result, {
       kind,
       resource: reported,
       cluster,

@@ -40,9 +40,7 @@ interface Setting {
   log: Logger;
 }
 
-export function surroundingsOf(
-  setting: Setting,
-): Surroundings<KindDefinition> & {
+export function surroundingsOf(setting: Setting): Surroundings<KindDefinition> & {
   beforeWrite: () => void;
   followed: Scope[];
   children: ReturnType<typeof childrenOf>;

@@ -13,6 +13,8 @@ export const ADMIN = 'admin';
 
 export interface ControlPlane {
   server: string;
+  /** A second API server on the same etcd, with its watch cache on. It starts on first use. */
+  cachingServer(): Promise<string>;
   /** The serving certificate with its CA, and its key, in PEM. */
   tls: { cert: string; key: string };
   /** As cluster admin. */
@@ -67,53 +69,58 @@ export async function startControlPlane(
     'service-account.key',
     generateKeyPairSync('ec', { namedCurve: 'P-256' }).privateKey.export({ type: 'sec1', format: 'pem' }).toString(),
   );
-  const port = await freePort();
-  const server = `https://127.0.0.1:${port}`;
-  const apiServer = processes.start(
-    'kube-apiserver',
-    [
-      'kube-apiserver',
-      ...flags({
-        'etcd-servers': etcdUrl,
-        'bind-address': '127.0.0.1',
-        'advertise-address': '127.0.0.1',
-        'endpoint-reconciler-type': 'none',
-        'secure-port': port,
-        'cert-dir': processes.directory,
-        'token-auth-file': write('tokens.csv', tokenLines.join('\n')),
-        'authorization-mode': 'RBAC',
-        'service-account-issuer': server,
-        'service-account-key-file': signingKey,
-        'service-account-signing-key-file': signingKey,
-        'service-cluster-ip-range': '10.96.0.0/16',
-        'kubelet-preferred-address-types': 'InternalIP',
-        'allow-privileged': true,
-        // With the cache on, this etcd fails watches with "Too large resource version".
-        'watch-cache': false,
-        'enable-priority-and-fairness': false,
-        ...(options.egressSocket && {
-          'egress-selector-config-file': write('egress.json', egressConfig(options.egressSocket)),
-        }),
-      }),
-    ],
-    { GOGC: '200' },
-  );
-
   const read = (name: string) => readFileSync(join(processes.directory, name), 'utf8');
   const adminToken = tokens[ADMIN] ?? '';
-  const signIn = async () => ({
-    cluster: { server, caData: Buffer.from(read('apiserver.crt')).toString('base64'), skipTLSVerify: false },
-    user: { token: adminToken },
-    expiresAt: Infinity,
-  });
-  await apiServer.ready(async () => {
-    const probe = new Connection(signIn);
-    return (
-      (await probe.send({ path: '/readyz', signal: AbortSignal.timeout(5000) }).finally(() => probe.close())).status ===
-      200
+  const connectTo = (server: string) =>
+    new Connection(async () => ({
+      cluster: { server, caData: Buffer.from(read('apiserver.crt')).toString('base64'), skipTLSVerify: false },
+      user: { token: adminToken },
+      expiresAt: Infinity,
+    }));
+  const startApiServer = async (name: string, hasWatchCache: boolean) => {
+    const port = await freePort();
+    const url = `https://127.0.0.1:${port}`;
+    const apiServer = processes.start(
+      name,
+      [
+        'kube-apiserver',
+        ...flags({
+          'etcd-servers': etcdUrl,
+          'bind-address': '127.0.0.1',
+          'advertise-address': '127.0.0.1',
+          'endpoint-reconciler-type': 'none',
+          'secure-port': port,
+          'cert-dir': processes.directory,
+          'token-auth-file': write('tokens.csv', tokenLines.join('\n')),
+          'authorization-mode': 'RBAC',
+          'service-account-issuer': url,
+          'service-account-key-file': signingKey,
+          'service-account-signing-key-file': signingKey,
+          'service-cluster-ip-range': '10.96.0.0/16',
+          'kubelet-preferred-address-types': 'InternalIP',
+          'allow-privileged': true,
+          'watch-cache': hasWatchCache,
+          'enable-priority-and-fairness': false,
+          ...(options.egressSocket && {
+            'egress-selector-config-file': write('egress.json', egressConfig(options.egressSocket)),
+          }),
+        }),
+      ],
+      { GOGC: '200' },
     );
-  });
-  const kube = new Kube(new Connection(signIn));
+
+    await apiServer.ready(async () => {
+      const probe = connectTo(url);
+      const reply = await probe
+        .send({ path: '/readyz', signal: AbortSignal.timeout(5000) })
+        .finally(() => probe.close());
+      return reply.status === 200;
+    });
+    return url;
+  };
+  // With the cache on, this etcd fails the controllers' watches with "Too large resource version".
+  const server = await startApiServer('kube-apiserver', false);
+  const kube = new Kube(connectTo(server));
   const tls = { cert: read('apiserver.crt'), key: read('apiserver.key') };
   const kubeconfigFile = write('kubeconfig', kubeconfigFor(server, tls.cert, adminToken));
 
@@ -146,7 +153,9 @@ export async function startControlPlane(
   await controllers.ready(
     async () => (await kube.get(ServiceAccounts, { namespace: 'default', name: 'default' })) !== undefined,
   );
-  return { server, tls, kube, tokens, etcdUrl, bootRevision, kubeconfigFile };
+  let caching: Promise<string> | undefined;
+  const cachingServer = () => (caching ??= startApiServer('caching-apiserver', true));
+  return { server, cachingServer, tls, kube, tokens, etcdUrl, bootRevision, kubeconfigFile };
 }
 
 const egressConfig = (udsName: string) =>

@@ -1,5 +1,6 @@
 // When a step that got through runs next, and what a watch has to do with that.
 import type { Resource } from '../../api/resource.ts';
+import type { Health } from '../../kit/health.ts';
 import type { KindDefinition } from '../../kit/kind.ts';
 import { Nodes } from '../../kube/builtin.ts';
 import type { Objects } from '../../kube/objects.ts';
@@ -25,7 +26,7 @@ interface Looked {
 
 /** `contest` says who keeps changing what. */
 export async function paceAfter(
-  next: number | 'resync' | 'done',
+  { next, health }: { next: number | 'resync' | 'done'; health: Health },
   { kind, resource, cluster, lease, objects, followed }: Looked,
 ): Promise<Pick<Release, 'afterSeconds' | 'watched'> & { contest?: string }> {
   const { spec, status } = cluster;
@@ -51,6 +52,7 @@ export async function paceAfter(
     const afterSeconds = asked && (contest.at === now ? Math.max(asked, ordinary) : asked);
     return { afterSeconds, watched: { ...watched, quietUntil }, contest: contest.what };
   }
-  const isHourly = next === 'resync' && isWatchable && isCovered && spec.resyncSeconds === undefined;
+  const isHourly =
+    next === 'resync' && health.state === 'ready' && isWatchable && isCovered && spec.resyncSeconds === undefined;
   return { afterSeconds: isHourly ? Math.max(ordinary, WATCHED_SECONDS) : asked, watched };
 }

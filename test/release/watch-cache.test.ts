@@ -1,0 +1,3 @@
+import { watchScenarios } from '../scenario/engine/watching.ts';
+
+watchScenarios(true);
