@@ -12,8 +12,9 @@ import type { KindDefinition } from '../../lib/kit/kind.ts';
 import { ROOT } from '../root.ts';
 import type { Template } from '../stack/names.ts';
 import { scheduleResources } from '../stack/schedules.ts';
+import { startEmulator } from './aws/emulator.ts';
 import type { HostSettings } from './aws/event-sources.ts';
-import { emulatorEnvironment, type EmulatorSettings, emulatorSettings, REGION, startMoto } from './aws/moto.ts';
+import { emulatorEnvironment, type EmulatorSettings, emulatorSettings, REGION } from './aws/moto.ts';
 import { provision } from './aws/provision.ts';
 import { CLUSTER, clusterName, type Simulated, startSimulated, writeContexts } from './clusters.ts';
 import { embedCredentials } from './own-cluster.ts';
@@ -103,7 +104,7 @@ async function assemble(
   if (options.schedules) Object.assign(template.Resources, scheduleResources(kinds, options.schedules));
   const own = options.kubeconfig === undefined ? undefined : await embedCredentials(options.kubeconfig);
 
-  const emulator = startMoto(processes).then(emulatorSettings);
+  const emulator = startEmulator(processes, template).then(emulatorSettings);
   const names = Array.from({ length: options.clusters ?? 1 }, (_, index) => clusterName(index));
   const [aws, { outputs, plan }, fleet] = await Promise.all([
     emulator,

@@ -19,6 +19,8 @@ import { type Gateway, json } from './gateway.ts';
 type Item = Record<string, AttributeValue | undefined>;
 type Key = Record<'pk' | 'sk', { S: string }>;
 
+type Write = { Key?: Key; Item?: Key & Item };
+
 export interface StreamRecord {
   eventName: string;
   eventSource: string;
@@ -26,13 +28,19 @@ export interface StreamRecord {
 }
 
 export class Database {
-  /** Records of writes to resource and outcome items. */
   readonly stream: StreamRecord[] = [];
   /** For a test's own reads and writes, which no fault touches. */
   table!: Table;
   #endpoint = '';
   #client!: DynamoDBClient;
   readonly #server = dynalite({ createTableMs: 0 });
+
+  readonly #streamsAll: boolean;
+
+  /** By default the stream has only what a function of the stack consumes. */
+  constructor({ streamsAll = false } = {}) {
+    this.#streamsAll = streamsAll;
+  }
 
   async start() {
     this.#server.keepAliveTimeout = 0;
@@ -45,18 +53,36 @@ export class Database {
   }
 
   async answer(call: Call, gateway: Pick<Gateway, 'forward'>) {
-    const input = JSON.parse(call.body) as { Key?: Key; Item?: Key & Item; ReturnValues?: string };
-    const { pk, sk } = input.Key ?? input.Item ?? {};
-    if (!call.writes || !pk || !sk || !['resource', 'outcome'].includes(sk.S))
-      return gateway.forward(call, this.#endpoint);
+    const input = JSON.parse(call.body) as Write & {
+      ReturnValues?: string;
+      RequestItems?: Record<string, Record<string, Write>[]>;
+    };
+    const isBatch = call.operation === 'BatchWriteItem';
+    const writes = isBatch
+      ? Object.values(input.RequestItems?.[STACK] ?? []).flatMap((each) => Object.values(each))
+      : [input];
+    const streamed = writes.filter(
+      ({ Key, Item = Key }) => call.writes && Item && (this.#streamsAll || ['resource', 'outcome'].includes(Item.sk.S)),
+    );
+    if (streamed.length === 0) return gateway.forward(call, this.#endpoint);
 
-    const body = JSON.stringify(input.Key ? { ...input, ReturnValues: 'ALL_NEW' } : input);
-    const reply = await gateway.forward({ ...call, body }, this.#endpoint);
+    const isUpdate = call.operation === 'UpdateItem';
+    const reply = await gateway.forward(
+      isUpdate ? { ...call, body: JSON.stringify({ ...input, ReturnValues: 'ALL_NEW' }) } : call,
+      this.#endpoint,
+    );
     if (reply.status !== 200) return reply;
-    const NewImage = input.Item ?? (JSON.parse(reply.body) as { Attributes: Item }).Attributes;
-    const dynamodb = { Keys: { pk, sk }, NewImage, SequenceNumber: String(this.stream.length) };
-    this.stream.push({ eventName: input.Item ? 'INSERT' : 'MODIFY', eventSource: 'aws:dynamodb', dynamodb });
-    return input.ReturnValues === 'ALL_NEW' ? reply : json({});
+    for (const { Key, Item } of streamed) {
+      const NewImage = isUpdate ? (JSON.parse(reply.body) as { Attributes: Item }).Attributes : (Item ?? {});
+      const { pk, sk } = (Key ?? Item) as Key;
+      const dynamodb = { Keys: { pk, sk }, NewImage, SequenceNumber: String(this.stream.length) };
+      this.stream.push({
+        eventName: isUpdate ? 'MODIFY' : Item ? 'INSERT' : 'REMOVE',
+        eventSource: 'aws:dynamodb',
+        dynamodb,
+      });
+    }
+    return !isUpdate || input.ReturnValues === 'ALL_NEW' ? reply : json({});
   }
 
   async items(): Promise<Record<string, unknown>[]> {

@@ -48,6 +48,9 @@ export interface ShardItem extends ItemKey {
   beatAt?: number;
 }
 
+/** From a watcher's measured processor time and memory: see docs/performance.md. */
+export const CLUSTERS_PER_SHARD = 50;
+
 export const BEAT_MS = 20_000;
 export const LAPSE_MS = 50_000;
 

@@ -8,9 +8,22 @@ import { readDocuments } from '../../lib/client/index.ts';
 import { STACK_OPTIONS } from '../harness/plane.ts';
 import { inWorld } from '../harness/scenario.ts';
 import { pullJob } from '../scenario/image-list-pull-job/fixtures.ts';
-import { type Cost, costOfReading, measured, meter, sizeOf, times, total } from './meter.ts';
+import {
+  type Cost,
+  costOfReading,
+  measured,
+  meter,
+  PRICE_OF_A_SECOND,
+  priceOf,
+  sizeOf,
+  times,
+  total,
+} from './meter.ts';
 import { ASSUMED, MONTH_SECONDS, PRICES } from './prices.ts';
 import { cpuSecondsPerByte, fillCluster, LARGE } from './transfer.ts';
+import { WATCH_FUNCTION } from '../../lib/api/stack.ts';
+import { CLUSTERS_PER_SHARD } from '../../lib/store/watch.ts';
+import { untilHourly } from '../scenario/engine/watching.ts';
 
 const example = (name): any => readDocuments(readFileSync(`examples/manifests/${name}.yaml`), name)[0].value;
 
@@ -67,6 +80,45 @@ const largeInventory = () =>
     return { wire: month('wire'), json: month('json') };
   });
 
+/** A month of one watched group, of its Cluster, and of its shard's watcher, whose time is paid for whole. */
+const watched = (manifest) =>
+  inWorld({ cluster: { watch: true } }, async (world) => {
+    await world.standIns.operators.seed();
+    await untilHourly(world, await world.apply(manifest));
+    await world.advance(60);
+    const group = times(
+      MONTH_SECONDS / 3600,
+      await meter(
+        world,
+        (caller) => isWork(caller) && caller !== WATCH_FUNCTION,
+        () => world.advance(3600),
+      ),
+    );
+    const cluster = await perMonth(world, (caller) => caller === 'sync-cluster');
+    world.lambdas.watchers.tickEveryMs = 3000;
+    const prices = { shard: 0, cluster: 0 };
+    world.lambdas.interceptors.push(async (call, forward) => {
+      if (call.caller !== WATCH_FUNCTION) return undefined;
+      const reply = await forward();
+      const isShards = call.body.includes('{"S":"#watch"}');
+      // A full shard's members take two read units; a cluster's needs, with fifty groups', three.
+      prices[isShards ? 'shard' : 'cluster'] +=
+        priceOf(call, reply, undefined) * (call.operation === 'Query' ? (isShards ? 2 : 3) : 1);
+      return reply;
+    });
+    const bytesBefore = world.plane.gateway.watchedBytes;
+    await world.advance(1800);
+    const watches = (await world.stored({ kind: 'Cluster', name: 'test' })).status.watch.covered.length;
+    // This server sends no bookmarks; one that does sends each watch one a minute, and moves the checkpoint each time.
+    const bytes = world.plane.gateway.watchedBytes - bytesBefore + 30 * watches * ASSUMED.bookmarkBytes;
+    const perHalfHour = MONTH_SECONDS / 1800;
+    return {
+      group,
+      cluster: total(cluster, times(perHalfHour, [prices.cluster + 30 * PRICES.writeUnit, bytes])),
+      watcher: [MONTH_SECONDS * PRICE_OF_A_SECOND * ASSUMED.watcherOverlap + perHalfHour * prices.shard, 0] as Cost,
+    };
+  });
+
 test('the monthly bill', async () => {
   const large = await largeInventory();
   const [sweep, cluster] = await inWorld({}, async (world) => [
@@ -89,6 +141,7 @@ test('the monthly bill', async () => {
     PRICES.metricMonth;
   const pull = await settled(pullJob({ completionPolicy: { type: 'Never' } }));
   const group = await settled(example('service-group'));
+  const onWatch = await watched(example('service-group'));
   const dm = await settled(example('dm-cluster'));
   const hourLongImport = await inWorld({}, async (world) => {
     await world.standIns.lightning.seed();
@@ -113,6 +166,17 @@ test('the monthly bill', async () => {
     ['one hour-long import (once)', hourLongImport],
     ['every other metric, if in constant use', [everyMetric, 0]],
     ['100 clusters of 50 ServiceGroups', total([idle + everyMetric, 0], times(100, total(cluster, times(50, group))))],
+    ['one watched Cluster', onWatch.cluster],
+    ['one settled ServiceGroup on it', onWatch.group],
+    ['one watcher', onWatch.watcher],
+    [
+      '100 watched clusters of 50 ServiceGroups',
+      total(
+        [idle + everyMetric, 0],
+        times(Math.ceil(100 / CLUSTERS_PER_SHARD), onWatch.watcher),
+        times(100, total(onWatch.cluster, times(50, onWatch.group))),
+      ),
+    ],
   ];
   const cells = rows.map(([what, [dollars, bytes]]) => [
     what,

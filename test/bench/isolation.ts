@@ -21,7 +21,7 @@ export async function compareIsolation(processes, plane, baseline: number) {
       socket.pipe(connect(Number(new URL(plane.server).port), '127.0.0.1').on('error', () => {})).pipe(socket);
   }).unref();
   const frontUrl = `https://127.0.0.1:${await listenOnLoopback(front)}`;
-  const stack = await startStack(processes, plane, 'fast');
+  const stack = await startStack(processes, plane, 'fast', { watch: false });
   const { client } = stack;
   const clusters = Array.from({ length: CLUSTERS }, (_, index) => ({
     name: `cluster-${index}`,
@@ -81,5 +81,8 @@ export async function compareIsolation(processes, plane, baseline: number) {
     `while ${HANGING} of ${CLUSTERS} clusters hang: ${(median(beside) / median(usual)).toFixed(2)} times as long. The others said so, and recovered.`,
   );
   const [slowestUsual, slowestBeside] = [usual, beside].map((runs) => Math.max(...runs).toFixed(0));
-  console.log(`The slowest of ${RUNS} runs: ${slowestUsual} ms usually, ${slowestBeside} ms beside hanging clusters.`);
+  const ratio = (Math.max(...beside) / median(usual)).toFixed(2);
+  console.log(
+    `The slowest of ${RUNS} runs: ${slowestUsual} ms usually, ${slowestBeside} ms beside hanging clusters, ${ratio} times the usual median.`,
+  );
 }

@@ -1,4 +1,4 @@
-// npm run bench -- [--peer PATH [--peer-crds DIR]] [--only throughput,isolation,start-up,cost,fleet]
+// npm run bench -- [--peer PATH [--peer-crds DIR]] [--only PART,…] [--limited] [--moto]
 import { spawnSync } from 'node:child_process';
 import { mkdtempSync } from 'node:fs';
 import { cpus, tmpdir } from 'node:os';
@@ -12,12 +12,16 @@ import { compareIsolation } from './isolation.ts';
 import { installPeer } from './peer.ts';
 import { compareStartUp } from './start-up.ts';
 import { compareThroughput } from './throughput.ts';
+import { compareRepair } from './repair.ts';
+import { measureWatcher } from './watcher.ts';
 
 const { values } = parseArgs({
   options: {
     peer: { type: 'string' },
     'peer-crds': { type: 'string' },
-    only: { type: 'string', default: 'start-up,isolation,throughput,cost,fleet' },
+    only: { type: 'string', default: 'start-up,isolation,repair,watcher,throughput,cost,fleet' },
+    limited: { type: 'boolean' },
+    moto: { type: 'boolean' },
   },
 });
 const wanted = (part: string) => values.only.split(',').includes(part);
@@ -29,7 +33,7 @@ allowOnlyLoopback();
 console.log(`${cpus().length} cores of ${cpus()[0].model}, Node.js ${process.versions.node}`);
 if (wanted('start-up')) await compareStartUp();
 
-if (wanted('isolation') || wanted('throughput')) {
+if (['isolation', 'repair', 'watcher', 'throughput'].some(wanted)) {
   const processes = new Processes(mkdtempSync(join(tmpdir(), 'lullplane-bench-')));
   processes.removeDirectoryOnExit();
   const plane = await startSimulatedControlPlane(processes, []);
@@ -37,7 +41,9 @@ if (wanted('isolation') || wanted('throughput')) {
   else await installCrd(plane.kube, schemalessCrd('apps.kruise.io', ['v1alpha1'], 'ImagePullJob'));
   const baseline = Number((await plane.kube.json<any>({ path: '/api/v1/podtemplates' })).metadata.resourceVersion);
   if (wanted('isolation')) await compareIsolation(processes, plane, baseline);
-  if (wanted('throughput')) await compareThroughput(processes, plane, baseline, peer);
+  if (wanted('repair')) await compareRepair(processes, plane, baseline, peer);
+  if (wanted('watcher')) await measureWatcher(processes, plane, baseline);
+  if (wanted('throughput')) await compareThroughput(processes, plane, baseline, peer, values);
   await processes.dispose();
 }
 

@@ -7,7 +7,7 @@ import { wireBytes } from './transfer.ts';
 const units = (item, unitBytes) =>
   Math.max(1, Math.ceil(JSON.stringify(item ?? '').replaceAll(/\\"|\{"[SN]":"|"\}/g, '"').length / unitBytes));
 
-function priceOf({ service, operation, body }, reply, lastImage): number {
+export function priceOf({ service, operation, body }, reply, lastImage): number {
   if (service !== 'dynamodb' && service !== 'sqs' && service !== 'events') return 0;
   const [input, output] = [JSON.parse(body), JSON.parse(reply.body)];
   // Sent, received and deleted.
@@ -28,7 +28,7 @@ function priceOf({ service, operation, body }, reply, lastImage): number {
 }
 
 const CPU_SHARE = STACK_OPTIONS.memoryMb / MB_PER_CORE;
-const PRICE_OF_A_SECOND = (STACK_OPTIONS.memoryMb / 1024) * PRICES.lambdaGbSecond;
+export const PRICE_OF_A_SECOND = (STACK_OPTIONS.memoryMb / 1024) * PRICES.lambdaGbSecond;
 /** Measured first, on the large cluster. */
 export const measured = { cpuPerByte: 0 };
 

@@ -10,6 +10,8 @@ import { imageList } from './rig.ts';
 
 export const Lists = objectType('apps.kruise.io/v1alpha1', 'ImageListPullJob');
 
+export const UNLIMITED = ['--rest-config-qps=10000', '--rest-config-burst=10000'];
+
 export async function installPeer({ kube }, crdDirectory: string) {
   const files = globSync(join(crdDirectory, '*.yaml'));
   if (files.length === 0)

@@ -26,6 +26,9 @@ export const ASSUMED = {
   platformLogBytes: 400,
   /** Two pollers for each queue, in 20-second polls. */
   idlePollsPerMonth: 259_200,
+  bookmarkBytes: 250,
+  /** A watcher learns of its successor within 20 seconds, about every 13 minutes. */
+  watcherOverlap: 1.026,
 };
 
 /** Lambda gives a function CPU in proportion to its memory, and a whole core at this. */

@@ -5,21 +5,23 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ROOT } from '../../infra/root.ts';
-import { emulatorSettings, startMoto } from '../../infra/sandbox/aws/moto.ts';
+import { startEmulator } from '../../infra/sandbox/aws/emulator.ts';
+import { followStream } from '../../infra/sandbox/aws/stream.ts';
+import { emulatorEnvironment, emulatorSettings, startMoto } from '../../infra/sandbox/aws/moto.ts';
 import { provision } from '../../infra/sandbox/aws/provision.ts';
 import { kubeconfigFor } from '../../infra/sandbox/cluster/control-plane.ts';
-import { freePort } from '../../infra/sandbox/processes.ts';
 import { hostStarter, STACK } from '../../infra/sandbox/sandbox.ts';
 import { storeKubeconfig } from '../../lib/client/clusters.ts';
-import { Lullplane } from '../../lib/client/index.ts';
+import { Lullplane, parseStreamRecord } from '../../lib/client/index.ts';
 import { objectType, pathOf } from '../../lib/kube/types.ts';
+import { tableOf } from '../../lib/client/stack.ts';
 
 export const Children = objectType('apps.kruise.io/v1alpha1', 'ImagePullJob');
 
 export const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 /** Of the processes whose command line contains `marker`. */
-function cpuSeconds(marker: string): number {
+export function cpuSeconds(marker: string): number {
   const ticksOf = (pid) => {
     try {
       const fields = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1].split(' ');
@@ -37,23 +39,16 @@ function cpuSeconds(marker: string): number {
   );
 }
 
-export async function startStack(processes, plane, emulator: 'moto' | 'fast') {
+export async function startStack(processes, plane, emulator: 'moto' | 'fast', { watch = true, without = '' } = {}) {
   const before = new Set(processes.running());
-  const motoUrl = await startMoto(processes);
-  const { outputs, plan } = await provision(
-    JSON.parse(readFileSync(join(ROOT, 'dist/template.json'), 'utf8')),
-    STACK,
-    emulatorSettings(motoUrl),
-  );
-  const endpoint = emulator === 'moto' ? motoUrl : `http://127.0.0.1:${await freePort()}`;
+  const template = JSON.parse(readFileSync(join(ROOT, 'dist/template.json'), 'utf8'));
+  const endpoint = await (emulator === 'moto'
+    ? startMoto(processes)
+    : startEmulator(processes, template, { takesCommands: true }));
+  const { outputs, plan } = await provision(template, STACK, emulatorSettings(endpoint));
   const { port } = new URL(endpoint);
-  if (emulator === 'fast') {
-    const command = [process.execPath, join(import.meta.dirname, 'fast-emulator.ts'), port, motoUrl];
-    await processes
-      .start('fast-emulator', command)
-      .ready(async () => (await fetch(`${endpoint}/moto-api/data.json`)).ok);
-  }
-  hostStarter(processes, { plan, root: ROOT, allowedHosts: [] }, endpoint)();
+  const mappings = plan.mappings.filter(({ EventSourceArn }) => !EventSourceArn.endsWith(`${STACK}-${without}`));
+  hostStarter(processes, { plan: { ...plan, mappings }, root: ROOT, allowedHosts: [] }, endpoint)();
 
   const client = new Lullplane(outputs, { stack: STACK, cluster: 'bench', aws: emulatorSettings(endpoint) });
   const register = async (name: string, server = plane.server) => {
@@ -61,17 +56,33 @@ export async function startStack(processes, plane, emulator: 'moto' | 'fast') {
     const { resource } = await client.apply({
       kind: 'Cluster',
       metadata: { name },
-      spec: { connection: { kubeconfigSecret: name } },
+      spec: { connection: { kubeconfigSecret: name }, watch },
     });
     await client.wait(resource);
   };
   await register('bench');
+  const stream = followStream(outputs.TableStreamArn, emulatorSettings(endpoint), 1000);
   return {
     client,
+    /** Returns once a stream consumer has heard that each of these lists has succeeded. */
+    async untilFinished(lists: any[]) {
+      const left = new Set(lists.map(({ metadata }) => metadata.name));
+      while (left.size > 0)
+        for (const { resource, to } of ((await stream.next()).value as unknown[]).flatMap(parseStreamRecord))
+          if (to === 'Succeeded') left.delete(resource.name);
+    },
+    /** A type is watched once a resource has needed it. */
+    async untilWatched(target) {
+      const secondsLeft = async () =>
+        (Date.parse((await client.get(target))?.metadata.nextReconcileTime ?? '') - Date.now()) / 1000;
+      while (!((await secondsLeft()) > 3000)) await sleep(200);
+    },
     register,
+    table: tableOf(outputs, emulatorSettings(endpoint)),
+    environment: { ...emulatorEnvironment(endpoint), ...Object.values(plan.functions)[0].Environment.Variables },
     cpu: () => ({
       functions: cpuSeconds(join(processes.directory, 'functions.json')),
-      emulator: cpuSeconds(`\0${port}\0`),
+      emulator: cpuSeconds(emulator === 'moto' ? `\0${port}\0` : `"port":${port},`),
     }),
     /** Forgets every job, so that none is polled during the next run. */
     async forgetJobs() {
@@ -92,6 +103,31 @@ export async function startStack(processes, plane, emulator: 'moto' | 'fast') {
   };
 }
 
+/** Begins to watch, and returns the way to wait until `count` events have passed `counts`. */
+export async function watchFor(
+  plane,
+  type,
+  count: number,
+  counts: (event: string) => boolean,
+  accept = 'application/json',
+) {
+  const { resourceVersion } = (await plane.kube.json({ path: pathOf(type), query: { limit: 1 } })).metadata;
+  const { url, options } = await plane.kube.connection.address(
+    `${pathOf(type)}?watch=true&timeoutSeconds=180&resourceVersion=${resourceVersion}`,
+  );
+  const response: any = await new Promise((resolve, reject) =>
+    request(url, { ...options, headers: { ...options.headers, accept } }, resolve)
+      .on('error', reject)
+      .end(),
+  );
+  return async () => {
+    let seen = 0;
+    for await (const line of createInterface(response)) if (counts(line) && (seen += 1) === count) break;
+    response.destroy();
+    if (seen < count) throw new Error(`only ${seen} of ${count} events came`);
+  };
+}
+
 /** Milliseconds from the start of `submit` until the API server has announced `count` new children. */
 export async function timeToChildren(
   plane,
@@ -99,38 +135,28 @@ export async function timeToChildren(
   submit: () => Promise<unknown>,
   counts = (_event: string) => true,
 ): Promise<number> {
-  const { resourceVersion } = (await plane.kube.json({ path: pathOf(Children), query: { limit: 1 } })).metadata;
-  const { url, options } = await plane.kube.connection.address(
-    `${pathOf(Children)}?watch=true&timeoutSeconds=120&resourceVersion=${resourceVersion}`,
+  const metadataOnly = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1';
+  const added = await watchFor(
+    plane,
+    Children,
+    count,
+    (line) => line.startsWith('{"type":"ADDED"') && counts(line),
+    metadataOnly,
   );
-  const headers = { ...options.headers, accept: 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1' };
-  const response: any = await new Promise((resolve, reject) =>
-    request(url, { ...options, headers }, resolve)
-      .on('error', reject)
-      .end(),
-  );
-
   const started = performance.now();
-  const submitted = submit();
-  let added = 0;
-  for await (const line of createInterface(response))
-    if (line.startsWith('{"type":"ADDED"') && counts(line) && (added += 1) === count) break;
-  const elapsed = performance.now() - started;
-  response.destroy();
-  await submitted;
-  if (added < count) throw new Error(`only ${added} of ${count} children appeared`);
+  const [elapsed] = await Promise.all([added().then(() => performance.now() - started), submit()]);
   return elapsed;
 }
 
 let listsMade = 0;
 
-export const imageList = (images = 10) => ({
+export const imageList = (images = 10, type = 'Always') => ({
   apiVersion: 'apps.kruise.io/v1alpha1',
   kind: 'ImageListPullJob',
   metadata: { name: `list-${(listsMade += 1)}`, namespace: 'default' },
   spec: {
     images: Array.from({ length: images }, (_, index) => `registry.example.com/app-${index}:1`),
     selector: { matchLabels: { pool: 'none' } },
-    completionPolicy: { type: 'Always' },
+    completionPolicy: { type },
   },
 });

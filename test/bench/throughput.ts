@@ -1,91 +1,120 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
-import { formatTable } from '../../lib/cli/print.ts';
 import { wipe } from '../../infra/testing/wipe.ts';
-import { Lists, startPeer } from './peer.ts';
-import { Children, imageList, median, startStack, timeToChildren } from './rig.ts';
+import { formatTable } from '../../lib/cli/print.ts';
+import { Lists, startPeer, UNLIMITED } from './peer.ts';
+import { Children, imageList, median, startStack, timeToChildren, watchFor } from './rig.ts';
 
 const SIZES = [
   { lists: 1, runs: 7 },
   { lists: 100, runs: 3 },
 ];
 
-/** Lists of ten images, from submission until every child exists. The peer runs during every arm. */
-export async function compareThroughput(processes, plane, baseline: number, peerBinary?: string) {
-  const { kube } = plane;
-  const measure = async (
-    submit: (lists: any[]) => Promise<unknown>,
-    { tidy = async () => {}, cpu = () => ({}), slow = false }: any = {},
-  ) => {
-    const results: any[] = [];
-    for (const { lists, runs } of [{ lists: 10, runs: 1 }, ...SIZES]) {
-      const samples: any[] = [];
-      for (let run = 0; run < (slow && lists === 100 ? 1 : runs); run += 1) {
-        const before = cpu();
-        const ms = await timeToChildren(plane, lists * 10, () =>
-          submit(Array.from({ length: lists }, () => imageList())),
-        );
-        samples.push({
-          ms,
-          ...Object.fromEntries(Object.entries<any>(cpu()).map(([name, seconds]) => [name, seconds - before[name]])),
-        });
-        await tidy();
-        while ((await wipe(plane, baseline, 'default')) > 0) await sleep(lists > 1 ? 1000 : 300);
-      }
-      results.push(samples.find(({ ms }) => ms === median(samples.map((sample) => sample.ms))));
-    }
-    // The first size only warms up.
-    return results.slice(1);
-  };
-  const floor = (lists) =>
-    pMap(
-      lists.flatMap(({ metadata, spec: { images, ...template } }) =>
-        images.map((image, index) => ({
-          metadata: { ...metadata, name: `${metadata.name}-${index}` },
-          spec: { ...template, image },
-        })),
-      ),
-      (child: any) => kube.create(Children, child),
-      { concurrency: 16 },
-    );
+interface Arm {
+  submit(lists: any[]): Promise<unknown>;
+  /** Begins to follow the lists, and returns the wait until each one's status shows all its children finished. */
+  follow?: (lists: any[]) => Promise<() => Promise<unknown>>;
+  tidy?: () => Promise<unknown>;
+  cpu?: () => Record<string, number>;
+}
 
-  const settings = peerBinary
-    ? {
-        'Kruise at its default rate limit': [],
-        'Kruise with its limit lifted': ['--rest-config-qps=10000', '--rest-config-burst=10000'],
-      }
-    : { 'No peer': [] };
-  for (const [title, flags] of Object.entries(settings)) {
-    const peer = peerBinary && (await startPeer(processes, plane, peerBinary, flags));
-    const arms: Record<string, any[]> = {};
-    if (peer)
-      arms.Kruise = await measure((lists) => pMap(lists, (list) => kube.create(Lists, list), { concurrency: 16 }), {
-        slow: flags.length === 0,
+/** Lists of ten images. The peer runs during every arm, as its controller is what finishes the children. */
+export async function compareThroughput(
+  processes,
+  plane,
+  baseline: number,
+  peerBinary: string | undefined,
+  more: { limited?: boolean; moto?: boolean },
+) {
+  const { kube } = plane;
+  const sample = async ({ submit, follow, tidy, cpu = () => ({}) }: Arm, count: number) => {
+    const lists = Array.from({ length: count }, () => imageList());
+    const [finished, before] = [peerBinary ? await follow?.(lists) : undefined, cpu()];
+    let whole: number | undefined;
+    const exist = await timeToChildren(plane, count * 10, async () => {
+      const started = performance.now();
+      await Promise.all([submit(lists), finished?.().then(() => (whole = performance.now() - started))]);
+    });
+    const spent = Object.entries(cpu()).map(([name, seconds]) => `${(seconds - before[name]).toFixed(1)} s`);
+    await tidy?.();
+    while ((await wipe(plane, baseline, 'default')) > 0) await sleep(count > 1 ? 1000 : 300);
+    return { exist, whole, spent };
+  };
+  const measure = async (arm: Arm, isSlow = false) => {
+    await sample(arm, 10);
+    const results: any[] = [];
+    for (const { lists, runs } of SIZES) {
+      const samples: any[] = [];
+      while (samples.length < (isSlow && lists > 1 ? 1 : runs)) samples.push(await sample(arm, lists));
+      const middle = (field) => median(samples.map((each) => each[field]));
+      results.push({ exist: middle('exist'), whole: middle('whole'), spent: samples.at(-1).spent });
+    }
+    return results;
+  };
+  const floor: Arm = {
+    submit: (lists) =>
+      pMap(
+        lists.flatMap(({ metadata, spec: { images, ...template } }) =>
+          images.map((image, index) => ({
+            metadata: { ...metadata, name: `${metadata.name}-${index}` },
+            spec: { ...template, image },
+          })),
+        ),
+        (child: any) => kube.create(Children, child),
+        { concurrency: 16 },
+      ),
+  };
+  const kruise: Arm = {
+    submit: (lists) => pMap(lists, (list) => kube.create(Lists, list), { concurrency: 16 }),
+    follow(lists) {
+      const left = new Set(lists.map(({ metadata }) => metadata.name));
+      return watchFor(plane, Lists, lists.length, (line) => {
+        const { metadata, status } = JSON.parse(line).object;
+        return status?.completed === 10 && left.delete(metadata.name);
       });
-    arms.Floor = await measure(floor);
-    for (const emulator of ['fast', 'moto'] as const) {
-      const stack = await startStack(processes, plane, emulator);
-      const submit = (lists) => stack.client.send(lists.map((manifest) => ({ action: 'apply', manifest })));
-      arms[`Lullplane on ${emulator === 'fast' ? 'the fast emulator' : 'moto'}`] = await measure(submit, {
+    },
+  };
+
+  const peer = peerBinary && (await startPeer(processes, plane, peerBinary, more.limited ? [] : UNLIMITED));
+  const arms: Record<string, any[]> = {};
+  if (peer)
+    arms[more.limited ? 'Kruise at its default rate limit' : 'Kruise with its limit lifted'] = await measure(
+      kruise,
+      more.limited,
+    );
+  arms.Floor = await measure(floor);
+  for (const emulator of more.moto ? (['fast', 'moto'] as const) : (['fast'] as const)) {
+    const stack = await startStack(processes, plane, emulator);
+    if (peer) await stack.untilWatched((await stack.client.apply(imageList(1, 'Never') as any)).resource);
+    await stack.forgetJobs();
+    arms[`Lullplane on ${emulator === 'fast' ? 'the fast emulator' : 'moto'}`] = await measure(
+      {
+        submit: (lists) => stack.client.send(lists.map((manifest) => ({ action: 'apply', manifest }))),
+        follow: async (lists) => () => stack.untilFinished(lists),
         tidy: () => stack.forgetJobs(),
         cpu: stack.cpu,
-        slow: emulator === 'moto',
-      });
-      await stack.stop();
-    }
-    if (peer) await peer.stop();
-
-    const [name, [one, hundred]] = Object.entries(arms)[0];
-    const rows = Object.entries(arms).map(([arm, [small, large]]) => [
-      arm,
-      `${small.ms.toFixed(0)} ms`,
-      (small.ms / one.ms).toFixed(2),
-      `${(large.ms / 1000).toFixed(1)} s`,
-      (large.ms / hundred.ms).toFixed(2),
-      large.functions === undefined ? '' : `${large.functions.toFixed(1)} s, ${large.emulator.toFixed(1)} s`,
-    ]);
-    console.log(
-      `\n${title}\n${formatTable(['ARM', '1 LIST', `TIME ÷ ${name}`, '100 LISTS', `TIME ÷ ${name}`, 'CPU: FUNCTIONS, EMULATOR'], rows)}`,
+      },
+      emulator === 'moto' || more.limited,
     );
+    await stack.stop();
   }
+  if (peer) await peer.stop();
+
+  const [first] = Object.values(arms);
+  const cell = (ms, base) => (ms === undefined ? '' : `${ms.toFixed(0)} ms (${(ms / base).toFixed(2)})`);
+  const rows = Object.entries(arms).map(([arm, sizes]) => [
+    arm,
+    ...sizes.map(({ whole }, size) => cell(whole, first[size].whole)),
+    ...sizes.map(({ exist }, size) => cell(exist, arms.Floor[size].exist)),
+    sizes[1].spent.join(', '),
+  ]);
+  const headers = [
+    'ARM',
+    'WHOLE JOB (÷ KRUISE): 1 LIST',
+    '100 LISTS',
+    'CHILDREN EXIST (÷ FLOOR): 1 LIST',
+    '100 LISTS',
+    'CPU: FUNCTIONS, EMULATOR',
+  ];
+  console.log(`\n${formatTable(headers, rows)}`);
 }

@@ -12,7 +12,7 @@ const peakKiB = () =>
   existsSync(STATUS) ? Number(/VmHWM:\s*(\d+)/.exec(readFileSync(STATUS, 'utf8'))![1]) : process.resourceUsage().maxRSS;
 
 process.on('message', async ({ event, now, timeoutSeconds }: any) => {
-  Date.now = () => now;
+  if (now) Date.now = () => now;
   const { handler } = await import(bundle);
   const response = await handler(event, lambdaContext(name, timeoutSeconds));
   process.send!({

@@ -45,8 +45,8 @@ def call_alone(self):
 DynamoHandler.call_action = call_alone
 `;
 
-export async function startMoto(processes: Processes): Promise<string> {
-  const port = await freePort();
+export async function startMoto(processes: Processes, wantedPort?: number): Promise<string> {
+  const port = wantedPort ?? (await freePort());
   const endpoint = `http://127.0.0.1:${port}`;
   const PYTHONPATH = join(processes.directory, 'moto');
   mkdirSync(PYTHONPATH, { recursive: true });

@@ -19,11 +19,12 @@ export async function* followStream(StreamArn: string, aws: AwsSettings, limit =
     new GetShardIteratorCommand({ StreamArn, ShardId, ShardIteratorType: 'TRIM_HORIZON' }),
   );
   for (;;) {
+    const started = performance.now();
     const { Records = [], NextShardIterator } = await client.send(
       new GetRecordsCommand({ ShardIterator, Limit: limit }),
     );
     yield Records;
     ShardIterator = NextShardIterator;
-    if (Records.length < limit) await sleep(IDLE_MS);
+    if (Records.length === 0) await sleep(Math.max(0, IDLE_MS - (performance.now() - started)));
   }
 }

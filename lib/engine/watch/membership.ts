@@ -3,6 +3,7 @@ import type { Condition } from '../../api/resource.ts';
 import { groupBy } from '../../api/values.ts';
 import { FORMAT, type ValueItem } from '../../store/items.ts';
 import {
+  CLUSTERS_PER_SHARD,
   type Coverage,
   isBeating,
   type MemberItem,
@@ -14,9 +15,6 @@ import { table } from '../backend.ts';
 import { hurryCluster } from '../fleet.ts';
 import type { ClusterResource } from '../stored-cluster.ts';
 import { keepWatched, readRegistry } from './supervise.ts';
-
-/** From a watcher's measured processor time and memory: see docs/performance.md. */
-export const CLUSTERS_PER_SHARD = 50;
 
 export interface Watching {
   coverage?: Coverage;

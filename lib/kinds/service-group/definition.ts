@@ -68,6 +68,7 @@ export const serviceGroup = defineKind({
   refuseNamesake,
   reach: reachOf,
   // A retry runs failed Jobs again.
+  isWatchable: () => true,
   refuseRetry: () => undefined,
   columns: [
     { header: 'HEALTHY', value: ({ spec, status }) => `${healthy(status.services)}/${spec.services.length}` },
