@@ -42,7 +42,7 @@ export class Lambdas {
   readonly queues: Queues;
   readonly scheduler: Scheduler;
   readonly watchers = new Watchers(async (work) => {
-    const { failed } = await this.invoke(WATCH_FUNCTION, {}, async () => void (await work()));
+    const { failed } = await this.invoke(WATCH_FUNCTION, {}, () => work().then(() => undefined));
     return failed === 'all';
   });
   /** Every call that a function has made. */

@@ -62,7 +62,7 @@ export const watchRules = (kind: KindDefinition): RbacRule[] =>
     .flatMap(({ rbac }) => rbac)
     .filter(({ verbs, resources }) =>
       resources.includes('nodes')
-        ? kind.followsNodes
+        ? kind.followsNodes !== undefined
         : verbs.includes('list') && verbs.some((verb) => WRITES.has(verb)),
     )
     .map((rule) => ({ ...rule, verbs: ['list', 'watch'], optional: true }));

@@ -67,7 +67,11 @@ export class WatchClient {
       isOver = true;
       stream.destroy();
     };
-    const end = (error?: unknown) => void (isOver || (stop(), onEnd(error)));
+    const end = (error?: unknown) => {
+      if (isOver) return;
+      stop();
+      onEnd(error);
+    };
     createInterface(stream)
       .on('error', end)
       .on('close', () =>

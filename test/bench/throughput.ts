@@ -11,7 +11,7 @@ const SIZES = [
 ];
 
 interface Arm {
-  submit(lists: any[]): Promise<unknown>;
+  submit: (lists: any[]) => Promise<unknown>;
   /** Begins to follow the lists, and returns the wait until each one's status shows all its children finished. */
   follow?: (lists: any[]) => Promise<() => Promise<unknown>>;
   tidy?: () => Promise<unknown>;

@@ -44,7 +44,9 @@ export async function measureWatcher(processes, plane, baseline: number) {
   const stack = await startStack(processes, plane, 'fast', { without: 'watch-clusters' });
   const clusters = ['bench', ...Array.from({ length: CLUSTERS - 1 }, (_, index) => `cluster-${index}`)];
   await pMap(clusters.slice(1), (name) => stack.register(name), { concurrency: 4 });
-  const value = JSON.stringify(TYPES.map((name) => scopeId(builtin[name])));
+  const value = JSON.stringify(
+    Object.entries<any>(builtin).flatMap(([name, type]) => (TYPES.includes(name) ? scopeId(type) : [])),
+  );
   await stack.table.writeAll(
     clusters.map((name) => ({ ...watchKeys.needs(name, `${name}/ServiceGroup/default/group-0`), value })),
   );
@@ -64,7 +66,7 @@ export async function measureWatcher(processes, plane, baseline: number) {
   };
   const start = await spentBy(() => sleep(10_000));
   const states = await stack.table.getAll(clusters.map(watchKeys.state));
-  const watches = states.reduce((sum, state: any) => sum + JSON.parse(state.value).covered.length, 0);
+  const watches = states.reduce<number>((sum, state: any) => sum + JSON.parse(state.value).covered.length, 0);
   if (watches !== CLUSTERS * TYPES.length) throw new Error(`only ${watches} watches are sound`);
   const rest = await spentBy(() => sleep(REST_SECONDS * 1000));
   const busy = await spentBy(async () => {

@@ -21,7 +21,7 @@ export async function keepWatched(shard: number, lease: ShardItem | undefined): 
 
 export async function readRegistry(): Promise<{
   members: MemberItem[];
-  leaseOf(shard: number): ShardItem | undefined;
+  leaseOf: (shard: number) => ShardItem | undefined;
 }> {
   const items = await table().below<MemberItem | ShardItem>(watchKeys.registry());
   const leases = new Map(items.flatMap((item) => ('owner' in item ? [[item.sk, item]] : [])));

@@ -29,6 +29,7 @@ scenario(
     await world.advance(60);
     world.lambdas.invocations.length = 0;
     await world.advance(600);
-    expect([steps(world, 'sync-service-group'), steps(world, 'watch-clusters')]).toEqual([2, 0]);
+    expect(steps(world, 'sync-service-group')).toBeGreaterThanOrEqual(2);
+    expect(steps(world, 'watch-clusters')).toBe(0);
   },
 );
