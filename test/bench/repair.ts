@@ -25,10 +25,7 @@ export async function compareRepair(processes, plane, baseline: number, peerBina
   const theirs = peer && (await kube.create(Lists, imageList(10, 'Never')).then(measure));
   await clear();
   const stack = await startStack(processes, plane, 'fast');
-  const { resource } = await stack.client.apply(imageList(10, 'Never') as any);
-  await stack.client.wait(resource, { for: { phase: 'Running' } });
-  // The watcher looks for new types every three seconds.
-  await sleep(5000);
+  await stack.watchChildren();
   const ours = await measure();
   await stack.stop();
   if (peer) await peer.stop();

@@ -64,18 +64,20 @@ export async function startStack(processes, plane, emulator: 'moto' | 'fast', { 
   const stream = followStream(outputs.TableStreamArn, emulatorSettings(endpoint), 1000);
   return {
     client,
-    /** Returns once a stream consumer has heard that each of these lists has succeeded. */
+    /** Returns once a stream consumer has heard that each of these lists has ended. With no node to pull on, ours calls that a failure. */
     async untilFinished(lists: any[]) {
       const left = new Set(lists.map(({ metadata }) => metadata.name));
-      while (left.size > 0)
+      const end = performance.now() + 120_000;
+      while (left.size > 0 && performance.now() < end)
         for (const { resource, to } of ((await stream.next()).value as unknown[]).flatMap(parseStreamRecord))
-          if (to === 'Succeeded') left.delete(resource.name);
+          if (to === 'Succeeded' || to === 'Failed') left.delete(resource.name);
+      if (left.size > 0) throw new Error(`${left.size} lists did not end`);
     },
-    /** A type is watched once a resource has needed it. */
-    async untilWatched(target) {
-      const secondsLeft = async () =>
-        (Date.parse((await client.get(target))?.metadata.nextReconcileTime ?? '') - Date.now()) / 1000;
-      while (!((await secondsLeft()) > 3000)) await sleep(200);
+    /** A type is watched within three seconds of a resource first needing it. */
+    async watchChildren() {
+      const { resource } = await client.apply(imageList(10, 'Never') as any);
+      await client.wait(resource, { for: { phase: 'Running' }, failOnStall: false });
+      await sleep(4000);
     },
     register,
     table: tableOf(outputs, emulatorSettings(endpoint)),

@@ -38,6 +38,7 @@ export async function compareThroughput(
     const spent = Object.entries(cpu()).map(([name, seconds]) => `${(seconds - before[name]).toFixed(1)} s`);
     await tidy?.();
     while ((await wipe(plane, baseline, 'default')) > 0) await sleep(count > 1 ? 1000 : 300);
+    if (process.env.VERBOSE) console.log({ count, exist, whole, spent: spent.join() });
     return { exist, whole, spent };
   };
   const measure = async (arm: Arm, isSlow = false) => {
@@ -85,7 +86,7 @@ export async function compareThroughput(
   arms.Floor = await measure(floor);
   for (const emulator of more.moto ? (['fast', 'moto'] as const) : (['fast'] as const)) {
     const stack = await startStack(processes, plane, emulator);
-    if (peer) await stack.untilWatched((await stack.client.apply(imageList(1, 'Never') as any)).resource);
+    await stack.watchChildren();
     await stack.forgetJobs();
     arms[`Lullplane on ${emulator === 'fast' ? 'the fast emulator' : 'moto'}`] = await measure(
       {

@@ -17,16 +17,24 @@ interface Entry {
   inARow: number;
 }
 
+const hasRested = ({ seenAt, notBefore }: Entry) => seenAt === undefined && notBefore + 2 * FOLD_MS < Date.now();
+
 export class Wakes {
   readonly #entries = new Map<string, Entry>();
 
   /** False if there is no room to remember it. */
   add(key: string): boolean {
-    const entry = this.#entries.get(key) ?? { notBefore: 0, inARow: 0 };
-    if (entry.inARow === 0 && this.#entries.size >= MAX_RESOURCES) return false;
+    const known = this.#entries.get(key);
+    if (!known && this.#entries.size >= MAX_RESOURCES) return this.#hasMadeRoom() && this.add(key);
+    const entry: Entry = known && !hasRested(known) ? known : { notBefore: 0, inARow: 0 };
     entry.seenAt = Date.now();
     this.#entries.set(key, entry);
     return true;
+  }
+
+  #hasMadeRoom(): boolean {
+    for (const [key, { seenAt }] of this.#entries) if (seenAt === undefined) return this.#entries.delete(key);
+    return false;
   }
 
   get dueAt(): number {
@@ -41,7 +49,7 @@ export class Wakes {
     const now = Date.now();
     const due: [string, Entry, number][] = [];
     for (const [key, entry] of this.#entries) {
-      if (entry.seenAt === undefined && entry.notBefore + FOLD_MS * 4 < now) this.#entries.delete(key);
+      if (hasRested(entry)) this.#entries.delete(key);
       if (entry.seenAt === undefined || (entry.notBefore > now && !all)) continue;
       due.push([key, entry, entry.seenAt]);
       entry.seenAt = undefined;
