@@ -38,7 +38,6 @@ export async function compareThroughput(
     const spent = Object.entries(cpu()).map(([name, seconds]) => `${(seconds - before[name]).toFixed(1)} s`);
     await tidy?.();
     while ((await wipe(plane, baseline, 'default')) > 0) await sleep(count > 1 ? 1000 : 300);
-    if (process.env.VERBOSE) console.log({ count, exist, whole, spent: spent.join() });
     return { exist, whole, spent };
   };
   const measure = async (arm: Arm, isSlow = false) => {
