@@ -35,6 +35,9 @@ for (let format = 1; format <= FORMAT; format += 1) {
           TYPES.find(({ kind }) => kind === object.kind),
           object,
         );
+      // This Kubernetes cluster stands for the one that the table remembers.
+      const { identity } = (await database.items()).find((item) => item.identity)!;
+      for (const item of items) item.identity &&= identity;
       await database.table.writeAll(
         [],
         (await database.items()).map(({ pk, sk }) => ({ pk, sk })),

@@ -20,7 +20,7 @@ const mappings = ofType('Lambda::EventSourceMapping');
 
 test('every function may requeue itself, runs on arm64, and has a role of its own', () => {
   const functions = ofType('Lambda::Function');
-  expect(functions).toHaveLength(4 + kinds.flatMap(({ steps }) => Object.keys(steps)).length);
+  expect(functions).toHaveLength(5 + kinds.flatMap(({ steps }) => Object.keys(steps)).length);
   for (const found of functions)
     expect(found).toMatchObject({ RecursiveLoop: 'Allow', Runtime: 'nodejs24.x', Architectures: ['arm64'] });
   expect(new Set(functions.map(({ Role }) => JSON.stringify(Role))).size).toBe(functions.length);
