@@ -1,7 +1,7 @@
 // A sandbox's simulated clusters, each with a control plane of its own.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { rbacObjects, rulesOf } from '../../lib/cluster/rbac.ts';
+import { rbacObjects, rulesBySettings, rulesOf } from '../../lib/cluster/rbac.ts';
 import type { KindDefinition } from '../../lib/kit/kind.ts';
 import type { Kube } from '../../lib/kube/kube.ts';
 import { objectType } from '../../lib/kube/types.ts';
@@ -16,8 +16,18 @@ import { createStandIns, type StandIns } from './stand-ins/index.ts';
 
 export const CLUSTER = 'sandbox';
 export const NODES = ['worker-a', 'worker-b', 'worker-c'];
+export const BUNDLE_BUCKET = 'bundles';
 
 const USER = 'lullplane';
+const BUNDLED_TYPES = `ConfigMap Secret Service ServiceAccount PersistentVolumeClaim Deployment.apps StatefulSet.apps
+  DaemonSet.apps Job.batch CronJob.batch Ingress.networking.k8s.io NetworkPolicy.networking.k8s.io
+  HorizontalPodAutoscaler.autoscaling PodDisruptionBudget.policy`.split(/\s+/);
+
+/** Of a sandbox's Clusters. */
+export const settingsFor = (kinds: readonly KindDefinition[]): Record<string, unknown> =>
+  kinds.some(({ kind }) => kind === 'Bundle')
+    ? { Bundle: { allow: BUNDLED_TYPES, store: `s3://${BUNDLE_BUCKET}` } }
+    : {};
 
 export interface Simulated {
   name: string;
@@ -44,7 +54,15 @@ export async function startSimulated(
   cluster.standIns.push(...Object.values(standIns));
   plane.network.cluster = cluster;
   await Promise.all([
-    grant(plane.kube, rbacObjects(kinds.flatMap(rulesOf), { subject: { kind: 'User', name: USER } })),
+    grant(
+      plane.kube,
+      rbacObjects(
+        kinds.flatMap((kind) => [...rulesOf(kind), ...rulesBySettings(kind, settingsFor(kinds))]),
+        {
+          subject: { kind: 'User', name: USER },
+        },
+      ),
+    ),
     ...cluster.standIns.flatMap(({ crds = [] }) => crds.map((crd) => installCrd(plane.kube, crd))),
     ...NODES.map((node) => addNode(plane.kube, node)),
   ]);

@@ -16,9 +16,18 @@ import { startEmulator } from './aws/emulator.ts';
 import type { HostSettings } from './aws/event-sources.ts';
 import { emulatorEnvironment, type EmulatorSettings, emulatorSettings, REGION } from './aws/moto.ts';
 import { provision } from './aws/provision.ts';
-import { CLUSTER, clusterName, type Simulated, startSimulated, writeContexts } from './clusters.ts';
+import {
+  BUNDLE_BUCKET,
+  CLUSTER,
+  clusterName,
+  settingsFor,
+  type Simulated,
+  startSimulated,
+  writeContexts,
+} from './clusters.ts';
 import { embedCredentials } from './own-cluster.ts';
 import { Processes, type Started } from './processes.ts';
+import { putFiles } from './stand-ins/import/seed.ts';
 
 export const STACK = 'lullplane-sandbox';
 
@@ -111,6 +120,7 @@ async function assemble(
     emulator.then((settings) => provision(template, STACK, settings)),
     own ? [] : Promise.all(names.map((name) => startSimulated(processes, name, kinds, emulator))),
   ]);
+  await putFiles(aws, BUNDLE_BUCKET, '', {});
   await publishCatalog(tableOf(outputs, aws), kinds);
   const client = await Lullplane.connect({ stack: STACK, cluster: CLUSTER, aws });
 
@@ -146,6 +156,7 @@ async function assemble(
         connection: { kubeconfigSecret: name },
         provider: { type: 'aws-free-tier', region: REGION },
         watch: true,
+        settings: settingsFor(kinds),
       },
     });
     await client.wait(resource);

@@ -6,11 +6,11 @@ import { kubeconfigFor } from '../sandbox/cluster/control-plane.ts';
 import type { Crd } from '../sandbox/cluster/crds.ts';
 import { addNode } from '../sandbox/cluster/nodes.ts';
 import { SimulatedCluster } from '../sandbox/cluster/simulated-cluster.ts';
-import { NODES } from '../sandbox/clusters.ts';
+import { grant, NODES } from '../sandbox/clusters.ts';
 import { STACK } from '../sandbox/sandbox.ts';
 import { createStandIns, type StandIns } from '../sandbox/stand-ins/index.ts';
 import { conditionOf, keyOf, type Resource } from '../../lib/api/resource.ts';
-import { clusterSecretName, WATCH_FUNCTION } from '../../lib/api/stack.ts';
+import { ACTION_FUNCTION, clusterSecretName, WATCH_FUNCTION } from '../../lib/api/stack.ts';
 import {
   type CommandDraft,
   Lullplane,
@@ -22,6 +22,7 @@ import {
   type Transition,
 } from '../../lib/client/index.ts';
 import { summaryOf } from '../../lib/cluster/catalog.ts';
+import { rbacObjects, rulesBySettings } from '../../lib/cluster/rbac.ts';
 import { findKind, type KindDefinition } from '../../lib/kit/kind.ts';
 import { Namespaces } from '../../lib/kube/builtin.ts';
 import type { Kube } from '../../lib/kube/kube.ts';
@@ -60,6 +61,22 @@ export interface WorldOptions {
 const SWEEP_MS = 60_000;
 const MAX_ROUNDS_PER_INSTANT = 20_000;
 
+/** What `lullplane cluster rbac` adds for this Cluster, to each function that needs it. */
+async function grantBySettings(
+  { kube }: Plane,
+  { options }: Subject,
+  cluster: { settings?: Record<string, unknown> } = {},
+) {
+  for (const kind of options.kinds) {
+    const rules = rulesBySettings(kind, cluster.settings);
+    for (const name of [...Object.keys(kind.steps), ACTION_FUNCTION, WATCH_FUNCTION])
+      await grant(
+        kube,
+        rbacObjects(rules, { name: `${kind.kind.toLowerCase()}-${name}`, subject: { kind: 'User', name } }),
+      );
+  }
+}
+
 export class World<K extends KindDefinition = KindDefinition> {
   readonly plane: Plane;
   readonly lambdas: Lambdas;
@@ -95,6 +112,7 @@ export class World<K extends KindDefinition = KindDefinition> {
       world.lambdas.database.start().then(() => seedCatalog(world.lambdas.database, subject)),
       world.setCrds(crds(standard)),
       ...namespaces.map((name) => world.kube.create(Namespaces, { metadata: { name } })),
+      grantBySettings(plane, subject, cluster),
       ...nodes.map((name) => addNode(world.kube, name)),
     ]);
     world.lambdas.secrets.set(

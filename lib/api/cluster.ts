@@ -59,6 +59,9 @@ const AccessRule = z.strictObject({
   senders: patterns('IAM unique ids (AROA…, AIDA…) of senders, with or without ":<session name>".').optional(),
   namespaces: patterns('Namespaces. Those of Kubernetes itself must be named in full;').optional(),
   kinds: patterns('Kinds.').optional(),
+  objectTypes: patterns(
+    'RBAC types, and types without a namespace, that a Bundle may hold, such as Role.rbac.authorization.k8s.io; none unless listed.',
+  ).optional(),
   sourceRoles: patterns('Roles that a source may name; none unless listed.').optional(),
   sourceEndpoints: patterns('Storage endpoints that a source may name; none unless listed.').optional(),
   podRoles: patterns("The only cloud identities that pods may be given. Absent: any in the podPolicy's.").optional(),

@@ -106,7 +106,7 @@ function sayWhyNot(error: unknown): undefined {
 const conflict = (path: string, written: string | undefined, flag: string, given: string | undefined): Problem[] =>
   written && given && written !== given ? [{ path, message: `is "${written}", but ${flag} says "${given}"` }] : [];
 
-async function documentsAt(path: string, recursive: boolean): Promise<SourceDocument[]> {
+export async function documentsAt(path: string, recursive: boolean): Promise<SourceDocument[]> {
   if (path === '-') return readDocuments(await buffer(process.stdin), '<stdin>');
   const found = await stat(path).catch((error: unknown) => {
     throw new FileError(

@@ -1,6 +1,7 @@
 import { Command, CommanderError } from 'commander';
 import { messageOf } from '../api/values.ts';
 import { UnknownKind } from '../client/errors.ts';
+import { addBundleCommand } from './commands/bundle.ts';
 import { addChangeCommands } from './commands/changes.ts';
 import { addClusterCommands } from './commands/cluster.ts';
 import { addEditCommands } from './commands/edits.ts';
@@ -30,6 +31,7 @@ export function createProgram(version: string, loadKinds?: LoadKinds): Command {
     .exitOverride();
   for (const add of [
     addManifestCommands,
+    addBundleCommand,
     addReadCommands,
     addChangeCommands,
     addEditCommands,

@@ -11,6 +11,7 @@ export interface AwsOptions extends Role {
   region?: string;
   endpoint?: string;
   forcePathStyle?: boolean;
+  followRegionRedirects?: boolean;
 }
 
 interface AwsClient {

@@ -58,6 +58,7 @@ export function accessProblems(
     return [
       ...refuse('kind', [{ path: 'kind', value: ref.kind }], (kind) => matchesAny(rule.kinds ?? ['*'], kind)),
       ...refuse('namespace', [...own, ...(reach.namespaces ?? [])], (name) => allowsNamespace(rule, name)),
+      ...refuse('type', reach.guardedTypes, (type) => matchesAny(rule.objectTypes ?? [], type), 'objectTypes'),
       ...refuse('role', reach.sourceRoles, (arn) => matchesAny(rule.sourceRoles ?? [], arn), 'sourceRoles'),
       ...refuse('endpoint', reach.sourceEndpoints, (url) => allowsEndpoint(rule, url), 'sourceEndpoints'),
       ...refuse('role', roles, (role) => matchesAny(rule.podRoles ?? ['*'], role), 'podRoles'),
@@ -69,13 +70,20 @@ export function accessProblems(
 }
 
 /** What the Cluster holds against a manifest. `byDefault` marks what no admin has forbidden, but a default. */
-function objections(kind: KindDefinition, manifest: Manifest, cluster: ClusterView<unknown>, sender: string) {
-  const reach = kind.reach?.(manifest, cluster) ?? {};
+export function objections(
+  kind: KindDefinition,
+  manifest: Manifest,
+  cluster: ClusterView<unknown>,
+  sender: string,
+  reach = kind.reach?.(manifest, cluster) ?? {},
+): (Problem & { byDefault: boolean })[] {
   const policy = podPolicyFor(cluster.spec, manifest);
   const ref = { kind: kind.kind, namespace: manifest.metadata.namespace };
   const access = kind.checksAccess ? accessProblems(cluster, sender, ref, reach) : [];
+  // Tolerating one object of a guarded type would let any sender add more.
+  const byDefault = cluster.spec.access === undefined && !reach.guardedTypes?.length;
   return [
-    ...access.map((problem) => ({ ...problem, byDefault: cluster.spec.access === undefined })),
+    ...access.map((problem) => ({ ...problem, byDefault })),
     ...(reach.pods ?? []).flatMap(({ path, value }) =>
       podPolicyViolations(policy, value).map((violation) => ({ path, ...violation })),
     ),

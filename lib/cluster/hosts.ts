@@ -11,7 +11,8 @@ import type { Rendered } from '../kube/types.ts';
 import { type HeldHost, hostRefusal, overlaps } from './access.ts';
 
 const hostsOf = (ingress: Rendered<V1Ingress> | undefined) => [
-  ...(ingress?.spec?.rules?.flatMap(({ host }) => host ?? []) ?? []),
+  // A Bundle's Ingress has met no schema yet.
+  ...[ingress?.spec?.rules].flat().flatMap((rule) => (typeof rule?.host === 'string' ? rule.host : [])),
   ...hostsInAnnotations(ingress?.metadata.annotations),
 ];
 

@@ -72,10 +72,24 @@ export const podPolicyFor = (spec: ClusterSpec, { kind, metadata }: Manifest): P
  * operators' resources alike.
  */
 export function podPolicyViolations(policy: Policy, value: unknown): Violation[] {
+  // A CRD's schemas name a pod's fields, and run nothing. The rest is judged, as a patch could call itself a CRD.
+  const isCrd =
+    isRecord(value) && value.kind === 'CustomResourceDefinition' && value.apiVersion === 'apiextensions.k8s.io/v1';
+  return violationsIn(
+    policy,
+    isCrd && isRecord(value.spec) ? { ...value, spec: { ...value.spec, versions: [] } } : value,
+  );
+}
+
+/** Another operator's resource may well have a pod template in a field named `data`. */
+const isFreeForm = (field: string, map: object) =>
+  FREE_FORM.has(field) && Object.values(map).every((inner) => typeof inner === 'string' || (inner ?? null) === null);
+
+function violationsIn(policy: Policy, value: unknown): Violation[] {
   if (typeof value !== 'object' || value === null) return [];
   const found = Object.entries(value).flatMap(([field, inner]) => [
     ...violationsOfField(policy, field, inner),
-    ...(FREE_FORM.has(field) ? [] : podPolicyViolations(policy, inner)),
+    ...(isRecord(inner) && isFreeForm(field, inner) ? [] : violationsIn(policy, inner)),
   ]);
   const annotations = ingressAnnotationsOf(value).filter((key) => !isHarmlessAnnotation(key));
   found.push(...unlisted(policy, 'ingressAnnotations', 'annotation', annotations));

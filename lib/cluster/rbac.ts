@@ -1,5 +1,6 @@
 // The least RBAC for a set of kinds, derived from their declarations.
 import type { RbacRule } from '../api/catalog.ts';
+import type { ClusterSpec } from '../api/cluster.ts';
 import { groupBy } from '../api/values.ts';
 import { core, type KindDefinition, type StepDeclaration } from '../kit/kind.ts';
 
@@ -66,6 +67,14 @@ export const watchRules = (kind: KindDefinition): RbacRule[] =>
         : verbs.includes('list') && verbs.some((verb) => WRITES.has(verb)),
     )
     .map((rule) => ({ ...rule, verbs: ['list', 'watch'], optional: true }));
+
+/** The rules that a Cluster's `settings` add to `rulesOf`, with what the engine needs beside them. */
+export function rulesBySettings(kind: KindDefinition, settings: ClusterSpec['settings'] = {}): RbacRule[] {
+  const rbac = kind.rbacFor?.(kind.settings.parse(settings[kind.kind] ?? {}));
+  if (!rbac) return [];
+  const steps = Object.fromEntries(Object.entries(kind.steps).map(([name, step]) => [name, { ...step, rbac }]));
+  return rulesOf({ ...kind, steps, actionRbac: [] });
+}
 
 export function permissionsOf(rules: readonly RbacRule[]): Permission[] {
   const permissions = new Map<string, Permission>();

@@ -3,6 +3,7 @@ import { REPLACED_PHASE } from '../api/cluster.ts';
 import { ClusterPaused, ClusterUnreachable, ResourcePaused } from '../api/errors.ts';
 import { conditionOf, keyOf, refOfResource, type Resource } from '../api/resource.ts';
 import { Cloud } from '../cloud/cloud.ts';
+import { objections } from '../cluster/access.ts';
 import { connectionTo } from '../cluster/connect.ts';
 import { refuseTakenHosts } from '../cluster/hosts.ts';
 import { leadsTo } from '../cluster/identity.ts';
@@ -78,6 +79,11 @@ export function surroundingsOf(setting: Setting): Surroundings<KindDefinition> &
     neighbours: neighboursOf(resource, kinds),
     children: childrenOf({ owner: resource, sender, kinds, beforeWrite }),
     kinds,
+    admit(found) {
+      const problems = objections(kind, resource, view, sender, found);
+      if (problems.length === 0) reach = found;
+      return problems;
+    },
     now: Date.now(),
     log,
     beforeWrite,

@@ -1,5 +1,6 @@
 // `lullplane/kinds`: the built-in kinds.
 import { defineStack } from '../kit/stack.ts';
+import { bundle } from './bundle/definition.ts';
 import { kindsOf } from './cluster/definition.ts';
 import { dmCluster } from './dm-cluster/definition.ts';
 import { imageListPullJob } from './image-list-pull-job/definition.ts';
@@ -9,11 +10,11 @@ import { rollout } from './rollout/definition.ts';
 import { schedule } from './schedule/definition.ts';
 import { serviceGroup } from './service-group/definition.ts';
 
-export { dataImport, dmCluster, imageListPullJob, machineLink, rollout, schedule, serviceGroup };
+export { bundle, dataImport, dmCluster, imageListPullJob, machineLink, rollout, schedule, serviceGroup };
 
 /** What is deployed without a config. */
 export const builtIn = defineStack({
-  kinds: [dataImport, dmCluster, serviceGroup, machineLink, imageListPullJob, schedule, rollout],
+  kinds: [dataImport, dmCluster, serviceGroup, machineLink, imageListPullJob, schedule, rollout, bundle],
 });
 
 /** With Cluster. */

@@ -95,6 +95,7 @@ export {
   groupOf,
   type KubeObject,
   type Live,
+  type ObjectName,
   type ObjectType,
   objectType,
   pathOf,

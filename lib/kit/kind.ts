@@ -39,6 +39,8 @@ export interface Reach {
   hosts?: { path: string; value: string }[];
   /** Objects without a namespace, by their type. */
   clusterObjects?: { path: string; value: ObjectType<unknown> }[];
+  /** Types, such as `ClusterRole.rbac.authorization.k8s.io`, that only a rule's `objectTypes` can allow. */
+  guardedTypes?: { path: string; value: string }[];
   /** Pod specs, whole or in part. */
   pods?: { path: string; value: unknown }[];
 }
@@ -140,6 +142,8 @@ export interface KindDefinition<
   actionRbac?: RbacRule[];
   /** What they need of AWS. */
   actionIam?: IamNeed[];
+  /** Further rules for its steps and previews, which depend on a Cluster's settings. */
+  rbacFor?(settings: z.output<Settings>): RbacRule[];
   /** How often a settled resource is looked at; 300 by default. */
   resyncSeconds?: number;
   /**
@@ -181,6 +185,8 @@ export interface KindDefinition<
   /** Why a new resource cannot live beside one of the same name in another namespace. */
   refuseNamesake?(manifest: Manifest<z.output<Spec>>, namesake: Manifest<z.output<Spec>>): Problem[];
   reach?(manifest: Manifest<z.output<Spec>>, cluster: ClusterView<z.output<Settings>>): Reach;
+  /** What a stored resource has in the cluster. Every command on it needs an access rule that allows that. */
+  holds?(resource: Resource<z.output<Spec>, z.output<Status>>): Reach;
   /**
    * Declares that `retry` starts a new attempt: it then raises `metadata.retries` and the generation, unless this
    * returns why not. Without it, `retry` only looks again. `confirm` is the command's, and becomes `metadata.confirmed`.

@@ -1,5 +1,6 @@
 // What a step is given and what it returns. A step observes, decides in a pure function, acts, and reports.
 import type { Logger } from '@aws-lambda-powertools/logger';
+import type { Problem } from '../api/problems.ts';
 import type { Condition } from '../api/resource.ts';
 import type { Cloud } from '../cloud/cloud.ts';
 import type { Kube } from '../kube/kube.ts';
@@ -8,7 +9,7 @@ import type { PodHttp } from '../kube/pod-http.ts';
 import type { StoredRequest } from '../store/items.ts';
 import type { Children } from './children.ts';
 import type { Health } from './health.ts';
-import type { ClusterView, KindDefinition, ResourceOf, SettingsOf, StatusOf } from './kind.ts';
+import type { ClusterView, KindDefinition, Reach, ResourceOf, SettingsOf, StatusOf } from './kind.ts';
 import type { Commands, Details, Locks, Neighbours } from './services.ts';
 
 export interface Report<K extends KindDefinition> {
@@ -49,6 +50,11 @@ export interface Surroundings<K extends KindDefinition> {
   children: Children;
   /** The deployed kinds that the function was built with: all, for a kind that `sendsCommands`. */
   kinds: readonly KindDefinition[];
+  /**
+   * Holds a reach that intake could not know against the Cluster's rules, as the resource's author. If there is no
+   * problem, it replaces the kind's `reach` for `objects`.
+   */
+  admit(reach: Reach): Problem[];
   /** Epoch milliseconds at the start of the step. */
   now: number;
   log: Logger;

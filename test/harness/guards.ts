@@ -1,5 +1,6 @@
 // Every guard behind the promises of docs/reliability.md, with a test that must fail without it.
 import type { Plugin } from 'vite';
+import { BUNDLE_GUARDS } from './bundle-guards.ts';
 import { DM_GUARDS } from './dm-cluster-guards.ts';
 import { IMPORT_GUARDS } from './import-guards.ts';
 import { ROLLOUT_GUARDS } from './rollout-guards.ts';
@@ -29,6 +30,7 @@ export const GUARDS: Guard[] = [
   ...IMPORT_GUARDS,
   ...DM_GUARDS,
   ...ROLLOUT_GUARDS,
+  ...BUNDLE_GUARDS,
   guard(1, "the spec's revision", 'engine/intake/intake.ts',
     ["stored ? '#specRev = :specRev' : 'attribute_not_exists(#pk)'", 'undefined'], engine('stalls', 'twenty patches')),
   guard(1, 'the count of wake-ups', 'engine/schedule.ts',

@@ -98,7 +98,7 @@ function requestsOf({ service, operation, path, body }: Call): IamRequest[] {
     case 'sts':
       return [on(input.RoleArn ?? '*')];
     case 's3':
-      return [on(`arn:aws:s3:::${first}`)];
+      return [on(`arn:aws:s3:::${operation === 'GetObject' ? path.split('?')[0].slice(1) : first}`)];
     case 'eks':
       return [
         on(arn(service, group ? `nodegroup/${cluster}/${group}/id` : `cluster/${cluster}`)),

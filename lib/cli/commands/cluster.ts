@@ -1,16 +1,17 @@
 // Onboarding a cluster.
 import { readFile } from 'node:fs/promises';
 import { type Command, Option } from 'commander';
-import { Provider, RESUME } from '../../api/cluster.ts';
+import { type ClusterSpec, Provider, RESUME } from '../../api/cluster.ts';
 import { formatProblem } from '../../api/problems.ts';
 import { CLUSTER_KIND } from '../../api/resource.ts';
 import { storeKubeconfig } from '../../client/clusters.ts';
 import { tenantPolicy } from '../../client/tenant-policy.ts';
 import { validateManifest } from '../../client/validate.ts';
 import { summaryOf } from '../../cluster/catalog.ts';
-import { rbacObjects, type RbacOptions } from '../../cluster/rbac.ts';
+import { rbacObjects, type RbacOptions, rulesBySettings } from '../../cluster/rbac.ts';
 import { UsageError } from '../errors.ts';
-import { connect, kindNamed, localKinds, onRun, parseList, timeoutOption } from '../options.ts';
+import { readManifests } from '../files.ts';
+import { connect, fileOption, type Flags, kindNamed, localKinds, onRun, parseList, timeoutOption } from '../options.ts';
 import { report, type WaitFlags } from '../outcomes.ts';
 import { formatYaml, printData } from '../print.ts';
 
@@ -29,6 +30,7 @@ interface AddFlags extends WaitFlags {
 }
 
 interface RbacFlags {
+  filename?: string[];
   kinds?: string[];
   namespaces?: string[];
   group: string;
@@ -48,16 +50,32 @@ export function addClusterCommands(program: Command): void {
     .addOption(
       new Option('--user <name>', 'bind to this user, such as a Google service account').conflicts('serviceAccount'),
     )
-    .option('--service-account <namespace/name>', 'bind to this Kubernetes service account');
+    .option('--service-account <namespace/name>', 'bind to this Kubernetes service account')
+    .addOption(fileOption());
+  rbac.addHelpText(
+    'after',
+    "\nA Bundle's rights follow the settings of a Cluster: the one in -f, or else the registered --cluster.",
+  );
   onRun<RbacFlags>(rbac, async (_args, flags) => {
     // A cluster can be prepared before there is a stack.
     const hasStack = flags.stack ?? process.env.LULLPLANE_STACK;
     const kinds = hasStack ? ((await connect(flags)).kinds.catalog ?? []) : (await localKinds()).map(summaryOf);
     const chosen = flags.kinds ? [CLUSTER_KIND, ...flags.kinds].map((name) => kindNamed(kinds, name)) : kinds;
     const namespaces = flags.namespaces ?? (flags.namespace ? [flags.namespace] : undefined);
+    const local = await localKinds();
+    const settled = local.filter((each) => each.rbacFor !== undefined && chosen.some(({ kind }) => kind === each.kind));
+    const given = settled.length > 0 ? await clusterFor(flags, hasStack !== undefined) : undefined;
+    const bySettings = new Map(
+      settled.map((kind) => [kind.kind, rulesBySettings(kind, (given?.spec as ClusterSpec | undefined)?.settings)]),
+    );
+    const [empty] = [...bySettings].find(([, rules]) => rules.length === 0) ?? [];
+    if (empty && flags.kinds)
+      console.error(
+        `warning: ${empty} gets its rights from a Cluster's settings.${empty}; name a Cluster that has them with --cluster or -f`,
+      );
     // A role for each kind, so that granting one kind later takes nothing from the others.
     const objects = [...new Set(chosen)].flatMap((kind) =>
-      rbacObjects(kind.rbac, {
+      rbacObjects([...kind.rbac, ...(bySettings.get(kind.kind) ?? [])], {
         subject: subjectOf(flags),
         namespaces,
         name: `lullplane-${kind.kind.toLowerCase()}`,
@@ -121,6 +139,17 @@ export function addClusterCommands(program: Command): void {
     if (outcome.result === 'Unchanged') await client.retry(target);
     await report(client, [outcome], flags);
   });
+}
+
+/** Nothing for a cluster that is not registered yet. */
+async function clusterFor(flags: Flags & RbacFlags, hasStack: boolean): Promise<{ spec: unknown } | undefined> {
+  const name = flags.cluster ?? process.env.LULLPLANE_CLUSTER;
+  if (!flags.filename) return name && hasStack ? (await connect(flags)).get({ kind: CLUSTER_KIND, name }) : undefined;
+  const sources = await readManifests({ filename: flags.filename });
+  const all = sources.flatMap(({ defaulted }) => (defaulted?.kind === CLUSTER_KIND ? defaulted : []));
+  const [only, ...others] = all.filter(({ metadata }) => metadata.name === (flags.cluster ?? metadata.name));
+  if (!only || others.length > 0) throw new UsageError('-f must hold one Cluster, or the one that --cluster names');
+  return only;
 }
 
 function subjectOf({ group, user, serviceAccount }: RbacFlags): RbacOptions['subject'] {

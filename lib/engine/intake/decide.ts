@@ -286,7 +286,7 @@ function showsARun(kind: KindDefinition, manifest: Manifest, status: unknown): b
   return hasEnded || kind.hasRun({ ...manifest, status } as Resource);
 }
 
-/** To touch a resource, a sender must be allowed the namespaces that it already writes to. */
+/** To touch a resource, a sender must be allowed the namespaces that it already writes to, and what it `holds`. */
 function forbiddenTo({ kind, kinds, ref, item, manifest, sender }: Situation, view: ClusterView<unknown>): Problem[] {
   if (!kind.checksAccess) return [];
   try {
@@ -295,9 +295,9 @@ function forbiddenTo({ kind, kinds, ref, item, manifest, sender }: Situation, vi
     const judged = { ...ref, kind: subject?.kind.kind ?? ref.kind };
     const own = accessProblems(view, sender, judged);
     if (own.length > 0 || !existing) return own;
-    return accessProblems(view, sender, judged, {
-      namespaces: existing.kind.reach?.(existing.manifest, existing.view).namespaces,
-    });
+    const { namespaces = [] } = existing.kind.reach?.(existing.manifest, existing.view) ?? {};
+    const held = kind.holds?.(decodeResource(item, kind));
+    return accessProblems(view, sender, judged, { ...held, namespaces: [...namespaces, ...(held?.namespaces ?? [])] });
   } catch (error) {
     if (error instanceof CorruptItem || error instanceof Stall) return accessProblems(view, sender, ref);
     throw error;

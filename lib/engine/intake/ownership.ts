@@ -84,7 +84,11 @@ export async function listChild(
 }
 
 /** Nothing for its author's role, nor for a sender who could write every child directly. */
-export async function refuseStranger({ kind, ref }: Request, item: ResourceItem, sender: string): Promise<Problem[]> {
+export async function refuseStranger(
+  { kind, kinds, ref }: Request,
+  item: ResourceItem,
+  sender: string,
+): Promise<Problem[]> {
   if (principalOf(authorOf(item)) === principalOf(sender)) return [];
   const children = await table().below<ChildItem>(itemKeys.child({ key: item.pk, uid: item.uid }));
   const byCluster = groupBy(children, ({ key }) => refOf(key).cluster);
@@ -92,6 +96,8 @@ export async function refuseStranger({ kind, ref }: Request, item: ResourceItem,
     try {
       const view = clusterView(kind, name, decodeCluster(clusterItem, name).spec);
       return byCluster.get(name)?.every(({ key, kind: judged, namespaces }) => {
+        // What such a child reaches does not show in its manifest.
+        if (kinds.some((each) => each.kind === judged && each.holds !== undefined)) return false;
         const reach = { namespaces: namespaces.split(',').flatMap((value) => (value ? [{ path: '', value }] : [])) };
         return accessProblems(view, sender, { ...refOf(key), kind: judged }, reach).length === 0;
       });

@@ -55,7 +55,14 @@ for (let format = 1; format <= FORMAT; format += 1) {
       const opened = await world.client.list({ cluster: '*' });
       const unfinished = opened.filter(({ status }) => status.conditions.some(({ type }) => type === 'Reconciling'));
       expect(new Set(unfinished.map(({ kind }) => kind))).toEqual(
-        new Set(['Import', 'DMCluster', 'ServiceGroup', 'ImageListPullJob', 'MachineLink', ...(format > 1 ? ['Rollout'] : [])]),
+        new Set([
+          'Import',
+          'DMCluster',
+          'ServiceGroup',
+          'ImageListPullJob',
+          'MachineLink',
+          ...(format > 1 ? ['Rollout'] : []),
+        ]),
       );
 
       expect(opened.filter(({ status }) => 'changesDue' in status || 'announcedGeneration' in status)).toEqual([]);

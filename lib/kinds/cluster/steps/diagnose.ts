@@ -6,7 +6,7 @@ import type { ClusterSpec } from '../../../api/cluster.ts';
 import { ClusterUnreachable } from '../../../api/errors.ts';
 import { messageOf, plural } from '../../../api/values.ts';
 import { contestedHosts } from '../../../cluster/hosts.ts';
-import { type Permission, permissionsOf, rulesOf } from '../../../cluster/rbac.ts';
+import { type Permission, permissionsOf, rulesBySettings, rulesOf } from '../../../cluster/rbac.ts';
 import type { KindDefinition } from '../../../kit/kind.ts';
 import { matchesAny } from '../../../kit/patterns.ts';
 import type { Surroundings } from '../../../kit/step.ts';
@@ -98,13 +98,13 @@ function namedNamespaces(spec: ClusterSpec, kind: KindDefinition): string[] | un
 }
 
 async function checkPermissions(
-  { kube, cluster: { spec } }: Here,
+  { kube, cluster: { name, spec } }: Here,
   kind: KindDefinition,
   subject: string,
 ): Promise<Finding> {
   const named = namedNamespaces(spec, kind);
   const namespaces = named?.slice(0, MAX_NAMESPACES) ?? [undefined];
-  const wanted = permissionsOf(rulesOf(kind))
+  const wanted = permissionsOf([...rulesOf(kind), ...rulesBySettings(kind, spec.settings)])
     .filter(({ verb }) => spec.watch || verb !== 'watch')
     .flatMap((permission) =>
       (permission.clusterWide ? [undefined] : namespaces).map((namespace) => ({ ...permission, namespace })),
@@ -117,7 +117,12 @@ async function checkPermissions(
     ({ verb, resource, apiGroup, namespace }) =>
       `${verb} ${resource}${apiGroup && `.${apiGroup}`}${namespace ? ` in ${namespace}` : ''}`,
   );
-  const flags = [`--kinds ${kind.kind}`, ...(named ? [`--namespaces ${named.join()}`] : []), subject];
+  const flags = [
+    `--kinds ${kind.kind}`,
+    ...(kind.rbacFor ? [`--cluster ${name}`] : []),
+    ...(named ? [`--namespaces ${named.join()}`] : []),
+    subject,
+  ];
   return {
     check,
     result: missing.every(({ optional }) => optional) || !isInAccess(spec, kind) ? 'warning' : 'failed',
