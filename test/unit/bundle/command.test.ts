@@ -17,7 +17,12 @@ async function lullplane(content, ...args) {
       .mockClear()
       .mockImplementation(() => {}),
   );
-  onTestFinished(() => void vi.restoreAllMocks());
+  // A scenario in the same worker leaves its stack's name behind.
+  vi.stubEnv('LULLPLANE_STACK', undefined);
+  onTestFinished(() => {
+    vi.restoreAllMocks();
+    vi.unstubAllEnvs();
+  });
   const failure = await createProgram('0')
     .parseAsync([...args, '-f', file], { from: 'user' })
     .then(() => undefined, String);
