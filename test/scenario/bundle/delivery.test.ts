@@ -60,8 +60,9 @@ scenario('namespaces and CRDs go first, and outlast the Bundle with its claims',
   await edit(world, inner[0], { metadata: { finalizers: ['bundle.test/clean-up'] } });
   await world.tell('delete', APP);
   await world.advance(20);
-  expect(await present(world, inner)).toEqual(['knob', 'web', 'data']);
+  const meanwhile = await present(world, inner);
   await edit(world, inner[0], { metadata: { finalizers: null } });
+  expect(meanwhile).toEqual(['knob', 'web', 'data']);
   await world.untilGone(APP);
   expect(await present(world, objects)).toEqual(['data', 'widgets.bundle.test', 'shop']);
   expect(world.transitions(APP).find(({ reason }) => reason === 'Kept').message).toContain(
