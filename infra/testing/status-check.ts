@@ -1,6 +1,7 @@
 import { check, formatProblem } from '../../lib/api/problems.ts';
 import { CommonStatus, refOf } from '../../lib/api/resource.ts';
 import { isRecord } from '../../lib/api/values.ts';
+import { phasesOf } from '../../lib/cluster/catalog.ts';
 import type { KindDefinition } from '../../lib/kit/kind.ts';
 import type { StreamRecord } from './database.ts';
 
@@ -12,6 +13,8 @@ export function statusMismatches(kinds: readonly KindDefinition[], { dynamodb }:
   const stored: unknown = { ...JSON.parse(status.S), ...JSON.parse(bookkeeping?.S ?? '{}') };
   const { value, problems } = check(kind.status.partial().extend(CommonStatus.shape), stored, ['status']);
   const found = problems?.map(formatProblem) ?? dropped(stored, value, 'status').map((path) => `${path}: not declared`);
+  if (value && phasesOf(kind)?.includes(value.phase) === false)
+    found.push(`status.phase: ${value.phase} is not among the kind's phases`);
   return found.map((problem) => `a ${kind.kind}'s stored status does not fit its schema: ${problem}`);
 }
 

@@ -21,7 +21,11 @@ export const PreviewAnswer = z.object({
 });
 export type PreviewAnswer = z.infer<typeof PreviewAnswer>;
 
-export const LogsAnswer = z.object({ pod: z.string(), log: z.string() });
+export const LogsAnswer = z.object({
+  pod: z.string(),
+  log: z.string(),
+  cursor: z.string().optional().describe('Where to go on, if the command had a cursor and more may follow.'),
+});
 export type LogsAnswer = z.infer<typeof LogsAnswer>;
 
 export const KillPodAnswer = z.object({ pod: z.string(), uid: z.string() });

@@ -16,6 +16,8 @@ export type Edit = 'scale' | 'image' | 'restart';
 
 /** For each edit that a kind supports, the field of the spec that takes the replicas, the image or a new text. */
 export interface Edits extends Partial<Record<Edit, string>> {
+  /** The fields are in these objects of the spec, which users name. */
+  sections?: string[];
   /** The fields are in the items of a list, which must be among the kind's `mergeKeys`. */
   parts?: {
     list: string;
@@ -39,6 +41,11 @@ export interface KindSummary {
   ordered?: boolean;
   /** Status fields that format 1 stored in public, and that no reader is shown. */
   bookkeeping: string[];
+  /** Absent if the kind does not say. */
+  phases?: string[];
+  finalPhases?: string[];
+  /** Whether `retry` starts a new attempt, and does not only look again. */
+  retries?: boolean;
   /** The kind's own commands. */
   requests: string[];
   /** For `scale`, `set image` and `restart`. */

@@ -101,6 +101,10 @@ export const Command = z.discriminatedUnion('action', [
     container: DnsLabel.optional(),
     tailLines: z.int().min(1).max(10_000).optional(),
     previous: z.boolean().optional(),
+    cursor: z
+      .union([z.literal(''), z.iso.datetime({ offset: true })])
+      .optional()
+      .describe('To follow a log: "" at first, and then the cursor of the last answer.'),
   }),
   action('kill-pod', { ...target, pod: DnsSubdomain }),
   action('diagnose', target),

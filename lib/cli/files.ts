@@ -2,6 +2,7 @@ import { readdir, readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import pMap from 'p-map';
+import type { KindSummary } from '../api/catalog.ts';
 import { limits } from '../api/limits.ts';
 import { formatProblem, type Problem, unknownName } from '../api/problems.ts';
 import type { Manifest } from '../api/resource.ts';
@@ -70,7 +71,7 @@ export async function readManifests(
       ...conflict('metadata.namespace', metadata?.namespace, '-n', namespace),
       ...conflict('metadata.cluster', home, '--cluster', cluster),
     ];
-    printProblems(document, [...problems, ...conflicts]);
+    printProblems(document, [...withBundleHint(value, problems, client?.kinds.catalog ?? kinds), ...conflicts]);
     if (!kind || !metadata || conflicts.length > 0) return [];
     return [
       { ...document, value: value as Record<string, unknown>, defaulted, target: { kind, ...metadata, cluster: home } },
@@ -78,6 +79,21 @@ export async function readManifests(
   });
   if (sources.length < documents.length) throw new Reported();
   return sources;
+}
+
+/** A misspelt kind of ours has one of our API versions, or none. */
+function withBundleHint(
+  value: unknown,
+  problems: Problem[],
+  kinds: readonly Pick<KindSummary, 'kind' | 'apiVersions'>[],
+): Problem[] {
+  const { kind, apiVersion } = isRecord(value) ? value : {};
+  if (problems.length === 0 || typeof kind !== 'string' || typeof apiVersion !== 'string') return problems;
+  const groupOf = (version: string) => version.split('/')[0];
+  const isOurs = kinds.some(({ apiVersions }) => apiVersions.some((each) => groupOf(each) === groupOf(apiVersion)));
+  if (isOurs) return problems;
+  const hint = `${apiVersion} ${kind} is not a kind of Lullplane. To deliver plain Kubernetes objects, wrap them in a Bundle: "lullplane bundle NAME -f FILE"`;
+  return [...(kinds.some((each) => each.kind === kind) ? problems.slice(0, 1) : []), { path: 'kind', message: hint }];
 }
 
 function placed(value: unknown, namespace: string | undefined): unknown {

@@ -9,6 +9,7 @@ import type { Target } from '../client/types.ts';
 import { kinds as builtInKinds } from '../kinds/index.ts';
 import { findKind, type KindDefinition } from '../kit/kind.ts';
 import { UsageError } from './errors.ts';
+import { JSONPATH, parseTemplate } from './jsonpath.ts';
 
 export interface Flags {
   stack?: string;
@@ -49,8 +50,21 @@ export function onRun<F extends object = object>(
   command.action(() => run(command.args, command.optsWithGlobals()));
 }
 
-export const outputOption = (...formats: string[]) =>
-  new Option('-o, --output <format>', 'output format').choices(['json', 'yaml', ...formats]);
+export function outputOption(...more: string[]): Option {
+  const formats = ['json', 'yaml', ...more, `${JSONPATH}TEMPLATE`];
+  return new Option('-o, --output <format>', 'output format').choices(formats).argParser((format) => {
+    if (!format.startsWith(JSONPATH) && !formats.includes(format))
+      throw new InvalidArgumentError(`Give one of ${formats.join(', ')}.`);
+    // Before any command is sent.
+    if (format.startsWith(JSONPATH)) parseTemplate(format.slice(JSONPATH.length));
+    return format;
+  });
+}
+
+export const dryRunOption = () =>
+  new Option('--dry-run', 'make every check, say what would happen, and change nothing').conflicts('wait');
+
+export const selectorOption = () => new Option('-l, --selector <labels>', 'such as team=shop').argParser(parseSelector);
 
 export const fileOption = () =>
   new Option(
@@ -127,7 +141,7 @@ export function targetsOf(args: string[], flags: Flags): Target[] {
 }
 
 /** kubectl's syntax: `a=b`, `a!=b`, `a`, `!a`, `a in (b,c)` and `a notin (b,c)`, separated by commas. */
-export function parseSelector(text: string): LabelSelector {
+function parseSelector(text: string): LabelSelector {
   const matchExpressions = text.split(/,(?![^(]{0,4000}\))/).map((term) => {
     const [, not, key, operator, values] =
       /^(!?)([^\s=!(]+)(?:\s*(==?|!=|\bin(?=\s*\()|\bnotin(?=\s*\())(?:\s*\()?([^()]*)\)?)?$/.exec(term.trim()) ?? [];

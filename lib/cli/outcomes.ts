@@ -1,3 +1,5 @@
+import { PreviewAnswer } from '../api/answers.ts';
+import type { KindSummary } from '../api/catalog.ts';
 import type { Outcome } from '../api/events.ts';
 import { messageOf } from '../api/values.ts';
 import type { Lullplane } from '../client/client.ts';
@@ -10,7 +12,7 @@ export interface WaitFlags extends Flags {
   wait?: boolean;
 }
 
-function verbOf({ action, request, result, generation }: Outcome): string {
+function verbOf({ action, request, result, generation }: Outcome, { retries }: KindSummary): string {
   if (result === 'Unchanged')
     return action === 'delete' ? (generation ? 'is being deleted already' : 'not found') : 'unchanged';
   const verbs: Record<string, string> = {
@@ -18,7 +20,7 @@ function verbOf({ action, request, result, generation }: Outcome): string {
     patch: 'patched',
     delete: 'deleted',
     reconcile: 'will be reconciled',
-    retry: 'will be retried',
+    retry: retries ? 'will be retried' : 'will be reconciled, as it has no attempts to repeat',
     rollback: 'rolled back',
     pause: 'paused',
     resume: 'resumed',
@@ -38,17 +40,36 @@ export async function report(
   const accepted = outcomes.flatMap((outcome) =>
     outcome.resource && outcome.result !== 'Rejected' ? [{ ...outcome, resource: outcome.resource }] : [],
   );
-  if (!isData) for (const outcome of accepted) view.print(`${shortName(outcome.resource)} ${verbOf(outcome)}`);
+  if (!isData) for (const outcome of accepted) view.print(`${shortName(outcome.resource)} ${verbOf(outcome, client.kinds.named(outcome.resource.kind))}`);
   if (!wait) return;
 
-  const follow = async ({ action, resource, uid }: (typeof accepted)[number]) => {
-    const options = { uid, timeoutMs, onProgress: view.update.bind(view) };
+  const follow = async ({ action, resource, uid, time }: (typeof accepted)[number]) => {
+    // These may leave the generation as it is.
+    const after = action === 'reconcile' || action === 'retry' ? time : undefined;
+    const options = { uid, after, timeoutMs, onProgress: view.update.bind(view) };
     await (action === 'delete' ? client.waitForDeletion(resource, options) : client.wait(resource, options)).finally(
       () => view.finish(uid),
     );
     view.print(`${shortName(resource)} ${action === 'delete' ? 'is gone' : 'is ready'}`);
   };
-  const failures = (await Promise.allSettled(accepted.map(follow))).filter((result) => result.status === 'rejected');
+  await allOrReport(accepted.map(follow));
+}
+
+/** One wait that fails does not end the others. */
+export async function allOrReport(waits: Promise<void>[]): Promise<void> {
+  const failures = (await Promise.allSettled(waits)).filter((result) => result.status === 'rejected');
   for (const { reason } of failures) console.error(`error: ${printable(messageOf(reason))}`);
   if (failures.length > 0) throw new Reported();
+}
+
+const DRY_VERBS: Record<string, string> = { create: 'created', change: 'configured', delete: 'deleted' };
+
+/** Prints previews as the commands themselves would be reported. */
+export function reportDryRun(outcomes: Outcome[], { output }: Flags): void {
+  if (printData(outcomes.length === 1 ? outcomes[0] : outcomes, output)) return;
+  for (const { resource, result, action, answer } of outcomes) {
+    if (!resource || result !== 'Answered') continue;
+    const change = PreviewAnswer.parse(answer).resource?.action ?? '';
+    console.log(`${shortName(resource)} ${DRY_VERBS[change] ?? (action === 'delete' ? 'not found' : 'unchanged')} (dry run)`);
+  }
 }

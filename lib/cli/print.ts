@@ -2,6 +2,7 @@ import Table from 'cli-table3';
 import { stringify } from 'yaml';
 import type { ResourceRef } from '../api/resource.ts';
 import type { Section } from '../kit/kind.ts';
+import { fillTemplate, JSONPATH } from './jsonpath.ts';
 
 const BORDERS =
   'top top-mid top-left top-right bottom bottom-mid bottom-left bottom-right left left-mid mid mid-mid right right-mid';
@@ -27,8 +28,12 @@ export function formatTable(headers: string[], rows: Section['rows']): string {
   return table.toString().replaceAll(/(?<! ) +$/gm, '');
 }
 
-/** Prints `value` if `-o json` or `-o yaml` asks for it, and says whether it did. */
+/** Prints `value` if `-o json`, `yaml` or `jsonpath` asks for it, and says whether it did. */
 export function printData(value: unknown, output: string | undefined): boolean {
+  if (output?.startsWith(JSONPATH)) {
+    process.stdout.write(fillTemplate(output.slice(JSONPATH.length), value));
+    return true;
+  }
   if (output === 'json') console.log(JSON.stringify(value, undefined, 2));
   if (output === 'yaml') console.log(formatYaml(value));
   return output === 'json' || output === 'yaml';

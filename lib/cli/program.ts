@@ -1,9 +1,11 @@
 import { Command, CommanderError } from 'commander';
-import { messageOf } from '../api/values.ts';
 import { UnknownKind } from '../client/errors.ts';
 import { addBundleCommand } from './commands/bundle.ts';
 import { addChangeCommands } from './commands/changes.ts';
 import { addClusterCommands } from './commands/cluster.ts';
+import { addCompletionCommands } from './commands/completion.ts';
+import { addPodCommands } from './commands/pods.ts';
+import { addWaitCommand } from './commands/wait.ts';
 import { addEditCommands } from './commands/edits.ts';
 import { addEventCommands } from './commands/events.ts';
 import { addKindCommands } from './commands/kinds.ts';
@@ -14,9 +16,8 @@ import { addReadCommands } from './commands/reads.ts';
 import { addReleaseCommands } from './commands/releases.ts';
 import { addRunCommand } from './commands/run.ts';
 import { addSelftestCommand } from './commands/selftest.ts';
-import { Reported, UsageError } from './errors.ts';
+import { printError, Reported, UsageError } from './errors.ts';
 import { type LoadKinds, useKinds } from './options.ts';
-import { printableLines } from './print.ts';
 
 export function createProgram(version: string, loadKinds?: LoadKinds): Command {
   if (loadKinds) useKinds(loadKinds);
@@ -33,6 +34,8 @@ export function createProgram(version: string, loadKinds?: LoadKinds): Command {
     addManifestCommands,
     addBundleCommand,
     addReadCommands,
+    addWaitCommand,
+    addPodCommands,
     addChangeCommands,
     addEditCommands,
     addRunCommand,
@@ -42,20 +45,22 @@ export function createProgram(version: string, loadKinds?: LoadKinds): Command {
     addMoveCommands,
     addClusterCommands,
     addOperationCommands,
+    addCompletionCommands,
   ])
     add(program);
   addSelftestCommand(program);
   return program;
 }
 
-/** Returns the exit status: 0 on success, 1 on a rejection, failure or time-out, 2 on wrong usage. */
+/** Returns the exit status: 0 on success, 1 on a rejection, failure or time-out, 2 on wrong usage or any error of `diff`. */
 export async function runProgram(program: Command, args: string[]): Promise<number> {
   try {
     await program.parseAsync(args, { from: 'user' });
     return 0;
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
-    if (!(error instanceof Reported)) console.error(printableLines(`error: ${messageOf(error) || String(error)}`));
+    printError(error);
+    if (error instanceof Reported) return error.exitStatus;
     return error instanceof UsageError || error instanceof UnknownKind ? 2 : 1;
   }
 }

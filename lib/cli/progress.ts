@@ -1,5 +1,5 @@
 import { createLogUpdate } from 'log-update';
-import type { ObservedResource } from '../api/resource.ts';
+import { isTrue, type ObservedResource } from '../api/resource.ts';
 import { progressOf, verdictOf } from '../client/presentation.ts';
 import { printable, shortName } from './print.ts';
 
@@ -21,17 +21,17 @@ export class ProgressView {
 
   update(resource: ObservedResource): void {
     const { uid, name } = resource.metadata;
-    const { reason, message } = verdictOf(resource);
-    const progress = progressOf(resource);
-    const heading = `${shortName({ kind: resource.kind, name })}  ${resource.status.phase}`;
+    const { phase, reason, percent, text } = newsOf(resource);
+    const heading = `${shortName({ kind: resource.kind, name })}  ${phase}`;
+    const line = (figure: (percent: number) => string) =>
+      [heading, percent !== undefined && figure(percent), text].filter(Boolean).join('  ');
     if (this.#stream.isTTY) {
-      this.#bars.set(uid, `${heading}  ${progress ? `${bar(progress.percent)}  ${progress.text}` : message}`);
+      this.#bars.set(uid, line(bar));
       this.print();
       return;
     }
-    const stage = [heading, reason, progress && Math.floor(progress.percent / PERCENT_PER_LINE)].join();
-    if (this.#printed.get(uid) !== stage)
-      this.print(`${heading}  ${progress ? `${Math.floor(progress.percent)}%  ${progress.text}` : message}`);
+    const stage = [heading, reason, percent && Math.floor(percent / PERCENT_PER_LINE)].join();
+    if (this.#printed.get(uid) !== stage) this.print(line((done) => `${Math.floor(done)}%`));
     this.#printed.set(uid, stage);
   }
 
@@ -52,4 +52,18 @@ export class ProgressView {
 function bar(percent: number): string {
   const filled = Math.round((percent / 100) * BAR_WIDTH);
   return `${'█'.repeat(filled)}${'░'.repeat(BAR_WIDTH - filled)} ${String(Math.floor(percent)).padStart(3)}%`;
+}
+
+/** Only what is known of the present generation, and never a figure without what holds it back. */
+function newsOf(resource: ObservedResource): { phase: string; reason: string; percent?: number; text: string } {
+  const { metadata, status } = resource;
+  if (status.observedGeneration !== metadata.generation)
+    return { phase: 'Pending', reason: '', text: 'waiting for its first step on this change' };
+  const { reason, message } = verdictOf(resource);
+  const cause = `${reason}: ${message}`;
+  if (status.phaseGeneration !== undefined) return { phase: 'Pending', reason, text: cause };
+  const progress = progressOf(resource);
+  if (!progress) return { phase: status.phase, reason, text: message };
+  const text = isTrue(status, 'Ready') || progress.text.includes(message) ? progress.text : `${progress.text}; ${cause}`;
+  return { phase: status.phase, reason, percent: progress.percent, text };
 }

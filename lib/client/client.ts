@@ -206,11 +206,11 @@ export class Lullplane<Own extends KindDefinition = never> {
 
   async logs(
     target: Target,
-    options: CommandOptions & { pod?: string; container?: string; tailLines?: number; previous?: boolean } = {},
+    options: CommandOptions & { pod?: string; container?: string; tailLines?: number; previous?: boolean; cursor?: string } = {},
   ): Promise<LogsAnswer> {
-    const { pod, container, tailLines, previous } = options;
+    const { pod, container, tailLines, previous, cursor } = options;
     return LogsAnswer.parse(
-      (await this.#run({ action: 'logs', ...this.resolve(target), pod, container, tailLines, previous }, options))
+      (await this.#run({ action: 'logs', ...this.resolve(target), pod, container, tailLines, previous, cursor }, options))
         .answer,
     );
   }
@@ -309,7 +309,7 @@ export class Lullplane<Own extends KindDefinition = never> {
     target: Target<Name>,
     options: WaitOptions = {},
   ): Promise<ResourceOfKind<Name, Own> | undefined> {
-    return (await waitForGoal(this.#reader, this.resolve(target), options)) as ResourceOfKind<Name, Own> | undefined;
+    return (await waitForGoal(this.#reader, this.kinds.named(target.kind), this.resolve(target), options)) as ResourceOfKind<Name, Own> | undefined;
   }
 
   async waitForDeletion(target: Target, options: Omit<WaitOptions, 'for'> = {}): Promise<void> {

@@ -84,6 +84,13 @@ export class Reader {
     });
   }
 
+  /** Whether a step that began after a command at this time has ended. */
+  async hasStepEnded(ref: ResourceRef, time: string): Promise<boolean> {
+    const { asked, startedAt = 0, leaseOwner } = (await this.#table.get<ScheduleItem>(itemKeys.schedule(keyOf(ref)))) ?? {};
+    // Only a step that gets through clears `asked`.
+    return !asked || (!leaseOwner && startedAt > Date.parse(time));
+  }
+
   async list(filter: ListFilter): Promise<ObservedResource[]> {
     return this.resources((await unlessDenied(this.#indexedKeys(filter))) ?? (await this.#memberKeys(filter)));
   }

@@ -1,3 +1,5 @@
+import type { KindSummary } from '../api/catalog.ts';
+import { unknownName } from '../api/problems.ts';
 import { conditionOf, displayName, isTrue, keyOf, type ObservedResource, type ResourceRef } from '../api/resource.ts';
 import { WaitFailed } from './errors.ts';
 import { type PollOptions, polls } from './poll.ts';
@@ -10,9 +12,11 @@ export interface WaitOptions extends PollOptions {
   for?: Goal;
   /** Give up as soon as the resource is `Stalled`. True by default. */
   failOnStall?: boolean;
-  /** Wait for this incarnation, such as the one that an outcome names. */
+  /** Wait for the resource with this uid, such as an outcome's, and not for a later one of the same name. */
   uid?: string;
-  /** Called with every look. */
+  /** Judge only what a step has found that began after this time, such as that of a `reconcile`'s outcome. */
+  after?: string;
+  /** Called each time that the resource is read. */
   onProgress?: (resource: ObservedResource) => void;
 }
 
@@ -35,16 +39,27 @@ function stateOf({ status, metadata }: ObservedResource): string {
   return `${status.phase}, ${reason}: ${message}${metadata.stale ? ' (stale: no step has run for over five minutes)' : ''}`;
 }
 
+/** Other conditions may still change while a resource that has ended is cleaned up. */
+function hasEndedShortOf({ status }: ObservedResource, { finalPhases = [] }: KindSummary, goal: Goal): boolean {
+  if (!finalPhases.includes(status.phase) || status.phaseGeneration !== undefined) return false;
+  if (!isTrue(status, 'Ready') && !isTrue(status, 'Stalled')) return false;
+  return 'phase' in goal || ['Ready', 'Stalled'].some((type) => sameText(type, goal.condition));
+}
+
 /** Nothing is returned if the resource reached the goal and expired between two looks. */
 export async function waitForGoal(
   reader: Reader,
+  kind: KindSummary,
   ref: ResourceRef,
   options: WaitOptions,
 ): Promise<ObservedResource | undefined> {
   const { for: goal = { condition: 'Ready' }, failOnStall = true, onProgress } = options;
-  let { uid } = options;
+  if ('phase' in goal && kind.phases?.some((phase) => sameText(phase, goal.phase)) === false)
+    throw new WaitFailed(unknownName(`phase of ${kind.kind}`, goal.phase, kind.phases));
+  let { uid, after } = options;
   let resource: ObservedResource | undefined;
   for await (const _ of polls(options)) {
+    if (after && (await reader.hasStepEnded(ref, after))) after = undefined;
     [resource] = await reader.resources([keyOf(ref)]);
     if (!resource) {
       const expired = await reader.expired(ref);
@@ -67,11 +82,12 @@ export async function waitForGoal(
     // An apply that arrived during deletion has yet to begin.
     if (resource.metadata.deletionTimestamp && resource.metadata.uid !== uid) continue;
     ({ uid } = resource.metadata);
+    if (after) continue;
     onProgress?.(resource);
     if (!isCurrent(resource)) continue;
     const isOutdatedPhase = 'phase' in goal && resource.status.phaseGeneration !== undefined;
     if (meets(resource.status, goal) && !isOutdatedPhase) return resource;
-    if (failOnStall && isTrue(resource.status, 'Stalled'))
+    if ((failOnStall && isTrue(resource.status, 'Stalled')) || hasEndedShortOf(resource, kind, goal))
       throw new WaitFailed(`${displayName(ref)} is ${stateOf(resource)}`, resource);
   }
   throw timedOut(ref, resource);

@@ -9,6 +9,10 @@ import { rulesOf } from './rbac.ts';
 export const jsonSchemaOf = (schema: z.ZodType) =>
   z.toJSONSchema(schema, { io: 'input', target: 'draft-7', unrepresentable: 'any' });
 
+/** With those that the engine sets. */
+export const phasesOf = ({ phases }: KindDefinition): string[] | undefined =>
+  phases && ['Pending', ...phases, 'Deleting', 'Unknown'];
+
 export const summaryOf = (kind: KindDefinition): KindSummary => ({
   kind: kind.kind,
   aliases: kind.aliases ?? [],
@@ -18,6 +22,9 @@ export const summaryOf = (kind: KindDefinition): KindSummary => ({
   spansClusters: kind.spansClusters,
   ordered: kind.ordered,
   bookkeeping: [...kind.bookkeeping],
+  phases: phasesOf(kind),
+  finalPhases: kind.finalPhases,
+  retries: kind.refuseRetry !== undefined,
   requests: Object.keys(kind.requests ?? {}),
   edits: kind.edits,
   rbac: rulesOf(kind),

@@ -10,6 +10,16 @@ export type Assignment = { part?: string; value: unknown };
 
 const refusal = (message: string) => ({ problems: [{ path: '', message }] });
 
+function sectionPatch(sections: string[], field: string, assignments: Assignment[]): Checked<Record<string, unknown>> {
+  const spec: Record<string, unknown> = {};
+  for (const { part, value } of assignments) {
+    if (part === undefined) return refusal(`name the part: one of ${sections.join(', ')}`);
+    if (!sections.includes(part)) return refusal(unknownName('part', part, sections));
+    spec[part] = { [field]: value };
+  }
+  return { value: { spec } };
+}
+
 /** The patch that makes an edit to a resource with this `spec`. */
 export function editPatch(
   { kind, edits }: { kind: string; edits?: Edits },
@@ -19,7 +29,8 @@ export function editPatch(
 ): Checked<Record<string, unknown>> {
   const field = edits?.[edit];
   if (!field) return refusal(`${kind} does not support "${edit === 'image' ? 'set image' : edit}"`);
-  const { parts } = edits;
+  const { parts, sections } = edits;
+  if (sections) return sectionPatch(sections, field, assignments);
   const [first] = assignments;
   if (!parts) {
     return assignments.length > 1 || first?.part !== undefined

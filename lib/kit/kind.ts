@@ -153,7 +153,9 @@ export interface KindDefinition<
   isWatchable?(resource: Resource<z.output<Spec>, z.output<Status>>): boolean;
   /** On a watched cluster, whether a node that comes or goes wakes it. */
   followsNodes?(resource: Resource<z.output<Spec>, z.output<Status>>): boolean;
-  /** Phases in which a stalled resource has ended, and so no longer holds back its schedule. */
+  /** All that its steps report, besides `Deleting`. `wait` then refuses any other. */
+  phases?: string[];
+  /** Phases in which a resource has ended, even if stalled: `wait` gives up, and its schedule goes on. */
   finalPhases?: string[];
   /** With `finalPhases`: whether a resource with this spec ever reaches one. By default it does. */
   ends?(spec: z.output<Spec>): boolean;

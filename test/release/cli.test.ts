@@ -42,7 +42,11 @@ describe('without a stack', () => {
   test.each([
     ['apply', 2, "required option '-f"],
     ['wait import orders --for ready', 2, '--for takes condition=TYPE'],
-    ['wait import/a import/b --for delete', 2, 'unexpected "import/b"'],
+    ['describe import/a import/b', 2, 'unexpected "import/b"'],
+    ['diff -f absent.yaml', 2, 'absent.yaml: no such file'],
+    ['diff -f examples/manifests/import.yaml', 2, 'pass --stack'],
+    ['delete import a -l team=shop', 2, 'name either'],
+    ['get imports -o jsonpath={.items[}', 2, 'is not JSONPath'],
     ['delete import/shop/orders', 2, 'give a namespace with -n'],
     ['get import orders --all-clusters', 2, 'are for lists'],
     ['cluster add a --kubeconfig a --region eu-west-1', 2, '--region needs --provider'],
@@ -186,7 +190,7 @@ describe('with a sandbox', () => {
     );
     const ofRuns = await events('-l lullplane.io/schedule=warm-up');
     expect(new Set(ofRuns.map(({ resource }) => resource.kind))).toEqual(new Set(['ImageListPullJob']));
-    expect(await Promise.all(['--sender AROANOBODY', '-n other', '--cluster other'].map(events))).toEqual([[], [], []]);
+    expect(await Promise.all(['--sender AROANOBODY', '-n other'].map(events))).toEqual([[], []]);
   });
 
   test.each([
@@ -196,6 +200,11 @@ describe('with a sandbox', () => {
     ['events --kind shedule', 2, 'did you mean "Schedule"?'],
     ['pause schedule absent', 1, 'absent'],
     ['run schedule absent', 1, 'absent'],
+    ...['get pulls', 'get pulls -o json', 'describe pull a', 'wait pull a --for delete', 'events', 'delete pulls -l a=b'].map(
+      (line) => [`${line} --cluster sandbx`, 1, 'did you mean "sandbox"?'] as [string, number, string],
+    ),
+    ['wait pull warm --for phase=Succeded', 1, 'did you mean "Succeeded"?'],
+    ['diff -f examples/manifests/import.yaml -n kube-system', 2, 'kube-system'],
   ])('"%s" exits %i and says why', async (line, status, cause) => {
     expect(await lullplane(line)).toMatchObject({ status, stderr: expect.stringContaining(cause) });
   });

@@ -38,8 +38,12 @@ export class ClusterNetwork {
 
     this.#kubelet = createTlsServer(tls, (request, response) => {
       const { pod, container, query } = target(request.url);
-      const lines = pod?.logOf(container).slice(-Number(query.get('tailLines') ?? Infinity));
-      response.writeHead(lines ? 200 : 404).end(lines?.map((line) => `${line}\n`).join('') ?? 'pod does not exist');
+      const lines = pod
+        ?.logOf(container)
+        .filter(({ time }) => Date.parse(time) >= Date.parse(query.get('sinceTime') ?? '1970'))
+        .slice(-Number(query.get('tailLines') ?? Infinity))
+        .map(({ time, text }) => (query.has('timestamps') ? text.replaceAll(/[^\n]*\n/g, `${time} $&`) : text));
+      response.writeHead(lines ? 200 : 404).end(lines?.join('') ?? 'pod does not exist');
     }).on('upgrade', (request, socket, head) => {
       sockets.handleUpgrade(request, socket, head, (webSocket) => {
         const { pod, query } = target(request.url);

@@ -1,4 +1,5 @@
 import type { Server, Socket } from 'node:net';
+import type { LogLine } from '../../../lib/kube/pod-log.ts';
 import type { V1ContainerState, V1ContainerStatus } from '@kubernetes/client-node';
 import type { Wire } from '../../../lib/kube/types.ts';
 import { expand, MissingInput, type PodInputs } from './pod-inputs.ts';
@@ -13,6 +14,14 @@ const MAX_LOG_LINES = 5_000;
 
 const now = () => new Date().toISOString().replace(/\.\d+Z$/, 'Z');
 
+let linesLogged = 0;
+
+/** A count stands in for the nanoseconds, which tell lines of one millisecond apart. */
+const logLine = (text: string): LogLine => ({
+  time: new Date().toISOString().replace('Z', `${String((linesLogged += 1) % 1e6).padStart(6, '0')}Z`),
+  text: `${text}\n`,
+});
+
 class SimulatedContainer {
   state: Wire<V1ContainerState> = { waiting: { reason: 'ContainerCreating' } };
   lastState: Wire<V1ContainerState> = {};
@@ -20,7 +29,7 @@ class SimulatedContainer {
   restartAt = 0;
   ready = false;
   program: Program | undefined;
-  log: string[] = [];
+  log: LogLine[] = [];
   readonly servers = new Map<number, Server>();
   readonly sockets = new Set<Socket>();
 
@@ -120,7 +129,7 @@ export class SimulatedPod {
     for (const { sockets } of this.#containers.values()) for (const socket of sockets) socket.destroy();
   }
 
-  logOf(name: string): string[] {
+  logOf(name: string): LogLine[] {
     return this.#simulated(name).log;
   }
 
@@ -213,7 +222,7 @@ export class SimulatedPod {
       const root = standIn ? await this.#inputs.mount(this.pod, container) : '';
       simulated.state = { running: { startedAt: now() } };
       simulated.starts += 1;
-      simulated.log = standIn ? [] : [`simulated container ${container.name} started from ${container.image}`];
+      simulated.log = standIn ? [] : [logLine(`simulated container ${container.name} started from ${container.image}`)];
       const start = simulated.starts;
       const latest = () => this.pod;
       const program = await standIn?.start?.({
@@ -227,7 +236,7 @@ export class SimulatedPod {
         root,
         serve: (port, server) => simulated.servers.set(port, server),
         log: (line) => {
-          simulated.log.push(line);
+          simulated.log.push(logLine(line));
           if (simulated.log.length > 2 * MAX_LOG_LINES) simulated.log.splice(0, MAX_LOG_LINES);
         },
         exit: (code, reason) => {

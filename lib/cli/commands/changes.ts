@@ -2,28 +2,31 @@
 import type { Command } from 'commander';
 import { PreviewAnswer } from '../../api/answers.ts';
 import type { Outcome } from '../../api/events.ts';
-import { displayName } from '../../api/resource.ts';
+import { hashOf } from '../../api/hash.ts';
+import { displayName, keyOf, type ResourceRef } from '../../api/resource.ts';
 import { isRecord } from '../../api/values.ts';
 import type { Lullplane } from '../../client/client.ts';
 import { readDocuments } from '../../client/documents.ts';
 import { CommandRejected, WaitFailed } from '../../client/errors.ts';
-import type { Target } from '../../client/types.ts';
+import type { CommandDraft } from '../../client/types.ts';
 import { UsageError } from '../errors.ts';
-import { type FileFlags, readManifests } from '../files.ts';
 import {
   connect,
+  dryRunOption,
   fileOption,
   idAmong,
   idOption,
   onRun,
   outputOption,
   parseCount,
+  selectorOption,
   targetOf,
   targetsOf,
   timeoutOption,
 } from '../options.ts';
-import { report, type WaitFlags } from '../outcomes.ts';
+import { report, reportDryRun, type WaitFlags } from '../outcomes.ts';
 import { printable, shortName } from '../print.ts';
+import { type SelectionFlags, selectTargets } from '../selection.ts';
 
 const PREVIEW_TIMEOUT_MS = 15_000;
 
@@ -45,36 +48,37 @@ export function addChangeCommands(program: Command): void {
 
   const remove = waiting('delete [kind] [names...]', 'clean up and forget resources')
     .addOption(fileOption())
+    .option('-R, --recursive', 'read directories recursively')
+    .addOption(selectorOption())
+    .addOption(dryRunOption())
     .option('--orphan', 'forget them, and leave their objects in the cluster');
-  onRun<WaitFlags & FileFlags & { orphan?: boolean }>(remove, async (args, flags) => {
-    if (args.length > 0 === (flags.filename !== undefined)) throw new UsageError('name either KIND NAME or -f FILE');
-    const targets =
-      args.length > 0
-        ? targetsOf(args, flags)
-        : (await readManifests(flags, () => connect(flags))).map(({ target }) => target);
+  onRun<WaitFlags & SelectionFlags & { orphan?: boolean; dryRun?: true }>(remove, async (args, flags) => {
+    const targets = await selectTargets(args, flags);
     const client = await connect(flags);
-    const consequences = flags.orphan ? [] : await consequencesOfDeleting(client, targets);
-    const outcomes = await client.execute(
-      targets.map((target, index) => ({
-        id: idAmong(flags, index, targets),
-        action: 'delete',
-        ...client.resolve(target),
-        orphan: flags.orphan,
-      })),
-    );
-    for (const line of consequences.filter((_, index) => outcomes[index]?.result === 'Accepted').flat())
-      console.error(line);
+    const deletions = targets.map((target) => ({ action: 'delete' as const, ...client.resolve(target), orphan: flags.orphan }));
+    const previews = deletions.map((deletion) => ({ ...deletion, preview: true }));
+    if (flags.dryRun) {
+      const outcomes = await client.execute(previews);
+      for (const outcome of outcomes) if (outcome.result === 'Answered') printConsequences(outcome, outcome);
+      reportDryRun(outcomes, flags);
+      return refuseIfRejected(outcomes);
+    }
+    const foreseen = flags.orphan ? undefined : await promptly(client, previews);
+    const outcomes = await client.execute(deletions.map((deletion, index) => ({ ...deletion, id: idOf(flags, deletion, index, deletions) })));
+    for (const [index, outcome] of outcomes.entries())
+      if (foreseen && outcome.result === 'Accepted') printConsequences(outcome, foreseen[index]);
     await reportAll(client, outcomes, flags);
   });
 
-  onRun(command('reconcile <kind> [name]', 'look at a resource now, and repair any drift'), async (args, flags) => {
+  const reconcile = waiting('reconcile <kind> [name]', 'check a resource now, and repair any drift');
+  onRun<WaitFlags>(reconcile, async (args, flags) => {
     const target = targetOf(args, flags);
     const client = await connect(flags);
     await report(client, [await client.reconcile(target, flags)], flags);
   });
 
   const holds = {
-    pause: 'hold resources: they are looked at, and nothing is changed',
+    pause: 'hold resources: they still report, and nothing is changed',
     resume: 'let paused resources be changed again',
   };
   for (const action of ['pause', 'resume'] as const) {
@@ -97,57 +101,38 @@ export function addChangeCommands(program: Command): void {
     const client = await connect(flags);
     await report(client, [await client.retry(target, flags)], flags);
   });
-
-  const logs = program
-    .command('logs <kind> [name] [pod|part]')
-    .description("print the end of the log of one of a resource's pods, named or of a part such as a service")
-    .option('--pod <pod>', 'needed when there are several')
-    .option('-c, --container <name>', "the resource's own by default")
-    .option('--tail <lines>', '200 by default', parseCount)
-    .option('-p, --previous', "the container's previous run");
-  onRun<{ pod?: string; container?: string; tail?: number; previous?: boolean }>(logs, async (args, flags) => {
-    const target = targetOf(args, flags, flags.pod ? 0 : 1);
-    const { log } = await (
-      await connect(flags)
-    ).logs(target, { ...flags, pod: flags.pod ?? target.rest[0], tailLines: flags.tail });
-    console.log(log.replace(/\n$/, ''));
-  });
-
-  const killPod = program
-    .command('kill-pod <kind> [name] [pod]')
-    .description("delete one of a resource's pods, named or of a part such as a service")
-    .option('--pod <pod>', 'which')
-    .addOption(idOption());
-  onRun<{ pod?: string }>(killPod, async (args, flags) => {
-    const target = targetOf(args, flags, flags.pod ? 0 : 1);
-    const pod = flags.pod ?? target.rest[0];
-    if (!pod) throw new UsageError(`name the pod; "lullplane describe ${target.kind} ${target.name}" lists them`);
-    console.log(`pod/${(await (await connect(flags)).killPod(target, pod, flags)).pod} deleted`);
-  });
 }
+
+/** What labels select shrinks as it is deleted, so there a place in the list cannot tell the ids apart. */
+const idOf = (flags: SelectionFlags, ref: ResourceRef, index: number, all: unknown[]) =>
+  flags.id && flags.selector ? `${flags.id}-${hashOf(keyOf(ref))}` : idAmong(flags, index, all);
 
 async function reportAll(client: Lullplane, outcomes: Outcome[], flags: WaitFlags): Promise<void> {
   await report(client, outcomes, flags);
+  refuseIfRejected(outcomes);
+}
+
+function refuseIfRejected(outcomes: Outcome[]): void {
   const refused = outcomes.find(({ result }) => result === 'Rejected');
   if (refused) throw new CommandRejected(refused);
 }
 
-/** For each target, what is destroyed and what is kept. A cluster that does not answer must not hold the deletion up. */
-async function consequencesOfDeleting(client: Lullplane, targets: Target[]): Promise<string[][]> {
-  const previews = targets.map((target) => ({ action: 'delete' as const, ...client.resolve(target), preview: true }));
-  const outcomes = await client.execute(previews, { timeoutMs: PREVIEW_TIMEOUT_MS }).catch((error: unknown) => {
+/** A cluster that does not answer must not hold a deletion up. */
+const promptly = (client: Lullplane, previews: CommandDraft[]): Promise<Outcome[]> =>
+  client.execute(previews, { timeoutMs: PREVIEW_TIMEOUT_MS }).catch((error: unknown) => {
     if (error instanceof WaitFailed) return [];
     throw error;
   });
-  return targets.map((target, index) => {
-    const { objects } = PreviewAnswer.safeParse(outcomes[index]?.answer).data ?? {};
-    if (!objects) return [`what ${shortName(client.resolve(target))} keeps cannot be told now`];
-    return objects.map((change) => {
-      const { action, note } = change;
-      const verb = { delete: 'destroys', keep: 'keeps' }[action as string] ?? 'changes';
-      return printable(`${verb} ${displayName(change)}${note ? `: ${note}` : ''}`);
-    });
-  });
+
+/** Says what a deletion destroys, and what it keeps. */
+function printConsequences({ resource }: Outcome, preview: Outcome | undefined): void {
+  const { objects } = PreviewAnswer.safeParse(preview?.answer).data ?? {};
+  if (!objects && resource) console.error(`what ${shortName(resource)} keeps cannot be told now`);
+  for (const change of objects ?? []) {
+    const { action, note } = change;
+    const verb = { delete: 'destroys', keep: 'keeps' }[action as string] ?? 'changes';
+    console.error(printable(`${verb} ${displayName(change)}${note ? `: ${note}` : ''}`));
+  }
 }
 
 function parsePatch(text: string): Record<string, unknown> {

@@ -8,7 +8,7 @@ import { type Assignment, editPatch } from '../../kit/edits.ts';
 import { UsageError } from '../errors.ts';
 import { connect, type Flags, idOption, onRun, outputOption, parseCount, targetOf, timeoutOption } from '../options.ts';
 import { report, type WaitFlags } from '../outcomes.ts';
-import { getOrFail } from './reads.ts';
+import { getOrFail } from '../selection.ts';
 
 async function send(edit: Edit, target: Target, assignments: Assignment[], flags: Flags & WaitFlags): Promise<void> {
   const client = await connect(flags);

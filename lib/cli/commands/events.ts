@@ -2,9 +2,11 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import * as z from 'zod';
 import type { Transition } from '../../api/events.ts';
 import type { LabelSelector } from '../../api/kubernetes.ts';
+import { FLEET } from '../../api/resource.ts';
 import { changeOf } from '../../client/presentation.ts';
-import { connect, onRun, parseDuration, parseSelector } from '../options.ts';
+import { connect, onRun, parseDuration, selectorOption } from '../options.ts';
 import { formatTable, printable, printData, shortName } from '../print.ts';
+import { refuseUnknownCluster } from '../selection.ts';
 
 interface EventFlags {
   since?: Date;
@@ -29,11 +31,12 @@ export function addEventCommands(program: Command): void {
     .addOption(new Option('--cursor <cursor>', 'go on exactly where an earlier run ended').conflicts('since'))
     .option('-f, --follow', 'keep printing; -o json then prints one object on each line')
     .option('--kind <kind>', 'only this kind')
-    .option('-l, --selector <labels>', 'such as team=shop', parseSelector)
+    .addOption(selectorOption())
     .option('--sender <id>', 'only what this IAM unique id (AROA…, AIDA…) caused')
     .addOption(new Option('-o, --output <format>', 'output format').choices(['json']));
   onRun<EventFlags>(events, async (_args, flags) => {
     const client = await connect(flags);
+    if (flags.cluster && flags.cluster !== FLEET) await refuseUnknownCluster(client);
     const since = flags.cursor === undefined ? (flags.since ?? parseSince('1h')) : undefined;
     const all: Transition[] = [];
     let cursor = '';

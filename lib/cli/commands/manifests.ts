@@ -3,18 +3,20 @@ import { type Command, Option } from 'commander';
 import { PreviewAnswer } from '../../api/answers.ts';
 import { SetName } from '../../api/command.ts';
 import type { Outcome } from '../../api/events.ts';
+import { canonicalJson } from '../../api/hash.ts';
 import { formatProblem } from '../../api/problems.ts';
-import { isCluster, type Manifest } from '../../api/resource.ts';
+import { displayName, isCluster, type Manifest } from '../../api/resource.ts';
 import { groupBy } from '../../api/values.ts';
 import type { Lullplane } from '../../client/client.ts';
 import { pruneSet } from '../../client/sets.ts';
 import type { Target } from '../../client/types.ts';
 import { cycleProblems } from '../../kit/cycles.ts';
 import { findKind } from '../../kit/kind.ts';
-import { Reported, UsageError } from '../errors.ts';
+import { printError, Reported, UsageError } from '../errors.ts';
 import { type FileFlags, type ManifestSource, printProblems, readManifests } from '../files.ts';
 import {
   connect,
+  dryRunOption,
   fileOption,
   type Flags,
   idAmong,
@@ -24,7 +26,7 @@ import {
   outputOption,
   timeoutOption,
 } from '../options.ts';
-import { report, type WaitFlags } from '../outcomes.ts';
+import { report, reportDryRun, type WaitFlags } from '../outcomes.ts';
 import { printable, printData, shortName } from '../print.ts';
 import { changeLines } from '../views.ts';
 
@@ -45,6 +47,7 @@ export function addManifestCommands(program: Command): void {
 
   onRun<FileFlags>(withFiles('validate', 'check manifests, offline'), async (_args, flags) => {
     const sources = await readManifests(flags);
+    refuseRivals(sources, flags.cluster ?? process.env.LULLPLANE_CLUSTER);
     await refuseCycles(sources);
     const manifests = sources.flatMap(({ defaulted }) => defaulted ?? []);
     if (!printData(manifests, flags.output))
@@ -60,28 +63,53 @@ export function addManifestCommands(program: Command): void {
   const apply = withSets('apply', 'create or replace resources')
     .option('--wait', 'wait until they are ready')
     .addOption(timeoutOption('1h'))
-    .addOption(idOption());
-  onRun<FileFlags & WaitFlags & SetFlags>(apply, async (_args, flags) => {
+    .addOption(idOption())
+    .addOption(dryRunOption());
+  onRun<FileFlags & WaitFlags & SetFlags & { dryRun?: true }>(apply, async (_args, flags) => {
     const sources = await readManifests(flags, () => connect(flags));
     const client = await connect(flags);
-    const outcomes = await submit(client, sources, flags);
-    await report(client, outcomes, flags);
+    const outcomes = await submit(client, sources, flags, flags.dryRun);
+    if (flags.dryRun) reportDryRun(outcomes, flags);
+    else await report(client, outcomes, flags);
     if (outcomes.some(({ result }) => result === 'Rejected')) throw new Reported();
   });
 
-  onRun<FileFlags & SetFlags>(
-    withSets('diff', 'show what apply would change; exits 1 if anything'),
-    async (_args, flags) => {
-      const sources = await readManifests(flags, () => connect(flags));
-      const outcomes = await submit(await connect(flags), sources, flags, true);
-      const answers = outcomes
-        .filter(({ result }) => result === 'Answered')
-        .map(({ answer }) => PreviewAnswer.parse(answer));
-      const changes = answers.flatMap(({ resource, objects }) => [...(resource ? [resource] : []), ...objects]);
-      if (!printData(changes, flags.output)) for (const change of changes) console.log(changeLines(change));
-      if (changes.some(({ action }) => action !== 'keep') || answers.length < outcomes.length) throw new Reported();
-    },
-  );
+  const diff = withSets('diff', 'show what apply would change; exits 1 if anything, and 2 on any error');
+  onRun<FileFlags & SetFlags>(diff, async (_args, flags) => {
+    const differs = await printDifferences(flags).catch((error: unknown) => {
+      printError(error);
+      throw new Reported(2);
+    });
+    if (differs) throw new Reported();
+  });
+}
+
+async function printDifferences(flags: Flags & FileFlags & SetFlags): Promise<boolean> {
+  const sources = await readManifests(flags, () => connect(flags));
+  const outcomes = await submit(await connect(flags), sources, flags, true);
+  const answers = outcomes.filter(({ result }) => result === 'Answered').map(({ answer }) => PreviewAnswer.parse(answer));
+  const changes = answers.flatMap(({ resource, objects }) => [...(resource ? [resource] : []), ...objects]);
+  if (!printData(changes, flags.output)) for (const change of changes) console.log(changeLines(change));
+  if (answers.length < outcomes.length) throw new Reported();
+  return changes.some(({ action }) => action !== 'keep');
+}
+
+/** The last would win, and the first be lost without a word. */
+function refuseRivals(sources: ManifestSource[], cluster: string | undefined): void {
+  const firsts = new Map<string, ManifestSource>();
+  const contentOf = ({ defaulted, value }: ManifestSource) => canonicalJson(defaulted ?? value);
+  let hasRivals = false;
+  for (const source of sources.filter(({ target }) => target.name)) {
+    const { kind, namespace = 'default', name } = source.target;
+    const id = [source.target.cluster ?? cluster, kind, namespace, name].join();
+    const first = firsts.get(id) ?? source;
+    firsts.set(id, first);
+    if (contentOf(first) === contentOf(source)) continue;
+    const message = `${displayName(source.target)} is also at ${first.locate('metadata.name')}, and differs; keep one of them`;
+    printProblems(source, [{ path: 'metadata.name', message }]);
+    hasRivals = true;
+  }
+  if (hasRivals) throw new Reported();
 }
 
 /** Before anything is sent: intake sees one manifest at a time, and would take all of a cycle but its last. */
@@ -121,6 +149,7 @@ async function submit(
     throw new UsageError('--set takes up to 63 letters, digits, "-", "_" and "."');
   const setOf = ({ target }: ManifestSource) => (isCluster(target) ? undefined : flags.leaveSet ? null : flags.set);
   for (const { target } of sources) client.resolve(target);
+  refuseRivals(sources, client.cluster);
   await refuseCycles(sources, client);
   const idOf = (source: ManifestSource) => idAmong(flags, sources.indexOf(source), sources);
   const { clusters = [], others = [] } = Object.fromEntries(
@@ -130,7 +159,8 @@ async function submit(
   for (const group of [clusters, others]) {
     const answered = await client.execute(
       group.map((source) => ({
-        id: idOf(source),
+        // A dry run must not use up the id of the real one.
+        id: preview ? undefined : idOf(source),
         action: 'apply',
         manifest: source.value,
         preview,

@@ -4,24 +4,20 @@ import type { Command } from 'commander';
 import type { LabelSelector } from '../../api/kubernetes.ts';
 import { formatProblem } from '../../api/problems.ts';
 import { displayName, type ObservedResource } from '../../api/resource.ts';
-import type { Lullplane } from '../../client/client.ts';
 import { LullplaneError } from '../../client/errors.ts';
 import { hasSections } from '../../client/presentation.ts';
-import type { Target } from '../../client/types.ts';
-import type { Goal } from '../../client/wait.ts';
 import { Reported, UsageError } from '../errors.ts';
 import {
   connect,
   type Flags,
   onRun,
   outputOption,
-  parseSelector,
+  selectorOption,
   splitTarget,
   targetOf,
-  timeoutOption,
 } from '../options.ts';
 import { printable, printData, shortName } from '../print.ts';
-import { ProgressView } from '../progress.ts';
+import { getOrFail, refuseUnknownCluster, sayNoneFound } from '../selection.ts';
 import {
   describeResource,
   historyTable,
@@ -40,22 +36,13 @@ interface GetFlags extends Flags {
 
 const WATCH_INTERVAL_MS = 1_000;
 
-export async function getOrFail(client: Lullplane, target: Target): Promise<ObservedResource> {
-  const resource = await client.get(target);
-  if (resource) return resource;
-  const ref = client.resolve(target);
-  throw new LullplaneError(
-    `${displayName(ref)} not found on cluster ${ref.cluster}; "lullplane get ${ref.kind} -A" lists what there is`,
-  );
-}
-
 export function addReadCommands(program: Command): void {
   const get = program
     .command('get <kind> [name]')
     .description('list resources; the kind may be "all"')
     .option('-A, --all-namespaces', 'in every namespace')
     .option('--all-clusters', 'on every cluster')
-    .option('-l, --selector <labels>', 'such as team=shop', parseSelector)
+    .addOption(selectorOption())
     .option('-w, --watch', 'keep printing changes')
     .addOption(outputOption('wide', 'name'));
   onRun<GetFlags>(get, runGet);
@@ -101,7 +88,7 @@ export function addReadCommands(program: Command): void {
           `command ${id} has no outcome: it is still queued, was dead-lettered ("lullplane dlq list"), or is over 30 days old`,
         );
       if (!printData(outcome, flags.output)) {
-        const { result, action, resource, generation, problems = [] } = outcome;
+        const { result, action, resource, generation, time, problems = [] } = outcome;
         console.log(
           printable(
             [result, action, resource && displayName(resource), generation && `generation ${generation}`]
@@ -110,43 +97,13 @@ export function addReadCommands(program: Command): void {
           ),
         );
         for (const problem of problems) console.log(`  ${printable(formatProblem(problem))}`);
+        if (result === 'Rejected')
+          console.log(`This was at ${time}. An id keeps its first outcome, so send a corrected command under a new id.`);
         if (outcome.answer !== undefined) printData(outcome.answer, 'yaml');
       }
       if (outcome.result === 'Rejected') throw new Reported();
     },
   );
-
-  const wait = program
-    .command('wait <kind> [name]')
-    .description("wait for a resource's current generation")
-    .requiredOption('--for <goal>', 'condition=Ready, condition=TYPE=False, phase=PHASE or delete')
-    .addOption(timeoutOption('60s'));
-  onRun<{ for: string }>(wait, async (args, flags) => {
-    const [target, goal] = [targetOf(args, flags), parseGoal(flags.for)];
-    const client = await connect(flags);
-    const view = new ProgressView(process.stderr);
-    let uid: string | undefined;
-    const onProgress = (resource: ObservedResource) => {
-      ({ uid } = resource.metadata);
-      if (process.stderr.isTTY) view.update(resource);
-    };
-    const options = { timeoutMs: flags.timeout, onProgress };
-    await (
-      goal
-        ? client.wait(target, { ...options, for: goal, failOnStall: false })
-        : client.waitForDeletion(target, options)
-    ).finally(() => view.finish(uid));
-    console.log(`${shortName(client.resolve(target))} ${goal ? 'condition met' : 'is gone'}`);
-  });
-}
-
-/** Nothing stands for deletion. */
-function parseGoal(text: string): Goal | undefined {
-  const [what, value, status] = text.split('=');
-  if (text === 'delete') return undefined;
-  if (what === 'condition' && value) return { condition: value, status };
-  if (what === 'phase' && value) return { phase: value };
-  throw new UsageError('--for takes condition=TYPE, phase=PHASE or delete');
 }
 
 async function runGet(args: string[], flags: GetFlags): Promise<void> {
@@ -174,6 +131,7 @@ async function runGet(args: string[], flags: GetFlags): Promise<void> {
   };
 
   let resources = target && !flags.watch ? [await getOrFail(client, target)] : await look();
+  if (resources.length === 0 && !flags.allClusters) await refuseUnknownCluster(client, definition?.kind);
   if (
     !flags.watch &&
     printData(target ? resources[0] : { apiVersion: 'v1', kind: 'List', items: resources }, flags.output)
@@ -195,7 +153,7 @@ async function runGet(args: string[], flags: GetFlags): Promise<void> {
     }
   };
   print(resources, true);
-  if (resources.length === 0) console.error(`No resources found${namespace ? ` in namespace ${namespace}` : ''}.`);
+  if (resources.length === 0) sayNoneFound(namespace);
 
   let needsHeaders = resources.length === 0;
   while (flags.watch) {

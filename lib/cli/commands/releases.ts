@@ -8,7 +8,7 @@ import { connect, idOption, onRun, outputOption, parseCount, targetOf, timeoutOp
 import { report, type WaitFlags } from '../outcomes.ts';
 import { formatTable, printData } from '../print.ts';
 import { changeLines } from '../views.ts';
-import { getOrFail } from './reads.ts';
+import { getOrFail } from '../selection.ts';
 
 export function addReleaseCommands(program: Command): void {
   const revisions = program

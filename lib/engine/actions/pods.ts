@@ -8,12 +8,14 @@ import type { Actions } from '../../kit/actions.ts';
 import type { KindDefinition } from '../../kit/kind.ts';
 import type { Surroundings } from '../../kit/step.ts';
 import { Pods } from '../../kube/builtin.ts';
-import { readPodLog } from '../../kube/pod-log.ts';
+import { type LogLine, readLogLines, readPodLog } from '../../kube/pod-log.ts';
 import type { Live, ObjectName } from '../../kube/types.ts';
 import { expiryAfter, FORMAT, itemKeys, type ValueItem } from '../../store/items.ts';
 import { table } from '../backend.ts';
 
 type Here = Surroundings<KindDefinition>;
+
+const LOG_BYTES = limits.resultBytes - 1000;
 
 export async function readLogs(
   actions: Actions,
@@ -22,16 +24,33 @@ export async function readLogs(
 ): Promise<LogsAnswer> {
   const pods = (await actions.pods?.(here, command.pod)) ?? [];
   const kept = pods.length === 0 ? await actions.storedLog?.(here) : undefined;
+  const isThere = pods.some(({ metadata }) => metadata.name === command.pod);
+  if (command.cursor && command.pod && !isThere) return { pod: command.pod, log: '' };
   if (kept && (command.pod ?? kept.pod) === kept.pod) return kept;
 
-  const isPart = !pods.some(({ metadata }) => metadata.name === command.pod);
-  const ofPart = command.pod && isPart ? actions.podOfPart?.(command.pod, pods, here) : undefined;
+  const ofPart = command.pod && !isThere ? actions.podOfPart?.(command.pod, pods, here) : undefined;
   const pod = ofPart ?? choose(pods, command.pod, here.resource);
   const container = command.container ?? actions.container?.(pod, here) ?? pod.spec?.containers[0]?.name;
-  const raw = await readPodLog(here.kube, pod.metadata, { ...command, container });
-  let log = (await actions.redact?.(raw, here)) ?? raw;
-  while (jsonBytes(log) > limits.resultBytes - 1000) log = log.slice(Math.ceil(log.length / 4));
-  return { pod: pod.metadata.name, log };
+  const options = { ...command, container };
+  const shown = async (raw: string) => {
+    let log = (await actions.redact?.(raw, here)) ?? raw;
+    while (jsonBytes(log) > LOG_BYTES) log = log.slice(Math.ceil(log.length / 4));
+    return { pod: pod.metadata.name, log };
+  };
+  if (command.cursor === undefined) return shown(await readPodLog(here.kube, pod.metadata, options));
+
+  const lines = await readLogLines(here.kube, pod.metadata, options, command.cursor);
+  const taken = firstThatFit(lines);
+  const { state } = pod.status?.containerStatuses?.find(({ name }) => name === container) ?? {};
+  const hasEnded = (command.previous === true || state?.terminated !== undefined) && taken.length === lines.length;
+  const cursor = hasEnded ? undefined : (taken.at(-1)?.time ?? command.cursor);
+  return { ...(await shown(taken.map(({ text }) => text).join(''))), cursor };
+}
+
+/** Half of the limit is left for redaction, which may lengthen them. */
+function firstThatFit(lines: LogLine[]): LogLine[] {
+  let bytes = 0;
+  return lines.filter(({ text }, index) => (bytes += jsonBytes(text)) <= LOG_BYTES / 2 || index === 0);
 }
 
 /** The pod's UID is stored first, so that a repeated delivery cannot kill its successor of the same name. */

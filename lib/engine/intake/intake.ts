@@ -213,13 +213,11 @@ async function writeSpec(
 }
 
 /** A true repeat needs nothing. Another use of the id is rejected under its message id, as the id has its outcome. */
-async function answerRepeat(earlier: Receipt, receipt: Receipt, { messageId }: Delivery): Promise<void> {
+async function answerRepeat(earlier: Receipt & Partial<Outcome>, receipt: Receipt, { messageId }: Delivery): Promise<void> {
   if (earlier.digest === receipt.digest) return;
-  await storeOutcome(
-    rejected({ ...receipt, id: messageId }, [
-      { path: 'id', message: `"${receipt.id}" was already used for a different command` },
-    ]),
-  );
+  const fate = earlier.result === 'Rejected' ? ', which was rejected' : '';
+  const message = `"${receipt.id}" was already used for a different command${fate}; send this one under a new id`;
+  await storeOutcome(rejected({ ...receipt, id: messageId }, [{ path: 'id', message }]));
 }
 
 /** Any of the kind's steps will do when the item says nothing: the runner works out the due one again. */

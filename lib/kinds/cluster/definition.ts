@@ -33,6 +33,7 @@ export const cluster = defineKind({
   registry,
   spec: ClusterSpec,
   status: Status,
+  phases: ['Ready', 'Paused', 'Unreachable', 'Replaced'],
   bookkeeping: ['announcedGeneration', 'watch'],
   actions: () => import('./steps/actions.ts'),
   steps: {

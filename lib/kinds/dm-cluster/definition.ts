@@ -36,6 +36,7 @@ export const dmCluster = defineKind({
   aliases: ['dc', 'dm'],
   spec: Spec,
   status: Status,
+  phases: ['Creating', 'Normal', 'Scale', 'Upgrade', 'Suspend'],
   bookkeeping: ['changesDue'],
   settings: Settings,
   actions: () => import('./steps/actions.ts'),
@@ -45,6 +46,7 @@ export const dmCluster = defineKind({
   },
   actionRbac: [core(['pods/log'], ['get'])],
   calledPods: { labelSelector: 'app.kubernetes.io/component=dm-master', port: 'client' },
+  edits: { sections: ['master', 'worker'], scale: 'replicas' },
   resyncSeconds: 60,
   dueStep: ({ metadata, status }) =>
     metadata.deletionTimestamp || status.changesDue ? 'sync-dm-members' : 'sync-dm-status',

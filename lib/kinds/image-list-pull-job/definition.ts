@@ -7,7 +7,8 @@ export const imageListPullJob = defineKind({
   aliases: ['pull', 'pulls'],
   spec: Spec,
   status: Status,
-  bookkeeping: ['revision', 'revisionTime', 'lastCreateTime'],
+  phases: ['Running', 'Succeeded', 'Failed'],
+  bookkeeping: ['revision', 'revisionTime', 'lastCreateTime', 'retried'],
   trial: ({ image, node }) => ({ spec: { images: [image], ...(node && { selector: { names: [node] } }) } }),
   actions: () => import('./steps/actions.ts'),
   steps: {
@@ -35,6 +36,7 @@ export const imageListPullJob = defineKind({
   },
   isWatchable: ({ status }) => status.backend === 'kruise',
   followsNodes: ({ status }) => status.backend === 'pods',
+  refuseRetry: ({ status }) => (status.phase === 'Succeeded' ? 'every image was pulled, so none is left to retry' : undefined),
   finalPhases: ['Succeeded', 'Failed'],
   ends: ({ completionPolicy }) => completionPolicy.type !== 'Never',
   columns: [

@@ -109,6 +109,14 @@ const isOpen = (pull: Pull) => pull === undefined || (pull !== 'pulled' && pull.
 const isDue = (pull: Pull, now: number) =>
   pull === undefined || (pull !== 'pulled' && (pull.retryAt ?? Infinity) <= now);
 
+/** The records in which a pull has used up its attempts, without those pulls. */
+export function reopened(records: Observed['records']): [string, NodeRecord][] {
+  return [...records].flatMap(([uid, record]): [string, NodeRecord][] => {
+    const left = Object.entries(record).filter(([, pull]) => pull === 'pulled' || isOpen(pull));
+    return left.length < Object.keys(record).length ? [[uid, Object.fromEntries(left)]] : [];
+  });
+}
+
 function afterFailure(
   earlier: Pull,
   { reason, message, final }: { reason: string; message: string; final?: boolean },

@@ -119,6 +119,7 @@ export const Status = z.object({
   startTime: z.string(),
   revisionTime: z.string().describe('When pods began to pull this revision.'),
   lastCreateTime: z.string().describe('When a child was last created.'),
+  retried: z.number().describe('The last retry that was acted on.'),
   completionTime: z.string(),
   desired: z.number().describe('Images.'),
   active: z.number().describe('Images being pulled.'),

@@ -37,7 +37,7 @@ const KRUISE_RESPONSE_SECONDS = 600;
 
 /** `own`: the backend's fields of the status. */
 export function summarise(
-  { spec, status: before }: Job,
+  { metadata, spec, status: before }: Job,
   results: ImageResult[],
   now: number,
   own: Partial<Status>,
@@ -55,6 +55,7 @@ export function summarise(
     ...counts,
     startTime,
     revision: revisionOf(spec),
+    retried: metadata.retries,
     failedImageStatuses: asManyAsFit(failures),
   };
 
@@ -93,9 +94,13 @@ export function unfinished({ health, status }: Summary, error: unknown) {
   return { phase: 'Running', health, status: { ...status, completionTime: undefined }, error };
 }
 
-/** A finished job stays as it is until its images or template change. Nothing for a job that is not frozen. */
-export function frozen({ spec, status }: Job, now: number): Summary | 'expired' | undefined {
-  if (!status.completionTime || status.revision !== revisionOf(spec)) return undefined;
+/** Whether the pulls that have failed are to start again, with a new deadline. */
+export const isRetryDue = ({ metadata, status }: Job): boolean => (metadata.retries ?? 0) > (status.retried ?? 0);
+
+/** A finished job stays as it is until it is retried, or its images or template change. Nothing for one that is not frozen. */
+export function frozen(job: Job, now: number): Summary | 'expired' | undefined {
+  const { spec, status } = job;
+  if (!status.completionTime || status.revision !== revisionOf(spec) || isRetryDue(job)) return undefined;
   const ttl = spec.completionPolicy.ttlSecondsAfterFinished;
   const left = ttl === undefined ? undefined : ttl - secondsSince(status.completionTime, now);
   if (left !== undefined && left <= 0) return 'expired';

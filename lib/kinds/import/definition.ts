@@ -30,6 +30,7 @@ export const dataImport = defineKind({
   apiVersions: [API_VERSION],
   spec: Spec,
   status: Status,
+  phases: ['Prepare', 'Running', 'Completed', 'Failed', 'Cancelled'],
   bookkeeping: [
     'retries',
     'listing',

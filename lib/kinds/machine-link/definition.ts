@@ -10,6 +10,7 @@ export const machineLink = defineKind({
   checksAccess: false,
   spec: Spec,
   status: Status,
+  phases: ['Linking', 'Scanned'],
   bookkeeping: ['told'],
   trial: ({ karpenter }) =>
     karpenter ? { spec: { clusterName: karpenter, mode: 'Report' } } : 'name its cluster with --karpenter',

@@ -11,6 +11,7 @@ export const rollout = defineKind({
   apiVersions: [API_VERSION],
   spec: Spec,
   status: Status,
+  phases: ['Progressing', 'Baking', 'AwaitingApproval', 'Paused', 'Completed', 'Halted', 'RollingBack', 'RolledBack'],
   bookkeeping: ['run', 'completed', 'proven', 'awaiting', 'roster', 'marks', 'rosterAt'],
   sendsCommands: true,
   spansClusters: true,
@@ -28,6 +29,9 @@ export const rollout = defineKind({
   letsGo: ({ spec, status }, cluster) =>
     status.release === releaseId(spec) && status.skipped?.includes(cluster) === true,
   releaseOf,
+  // A release can end, but the resource lives on for the next.
+  finalPhases: ['RolledBack'],
+  ends: () => false,
   refuseRetry: () => undefined,
   validate,
   columns,

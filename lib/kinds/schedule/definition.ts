@@ -18,6 +18,7 @@ export const schedule = defineKind({
   apiVersions: [API_VERSION],
   spec: Spec,
   status: Status,
+  phases: ['Scheduled', 'Running', 'Paused', 'Finished'],
   bookkeeping: ['timing', 'queue', 'completed', 'hasSurplus'],
   sendsCommands: true,
   requests: { run: { input: RunRequest, refuse: refuseRun } },

@@ -47,6 +47,7 @@ export const serviceGroup = defineKind({
   aliases: ['group', 'groups', 'sg'],
   spec: Spec,
   status: Status,
+  phases: ['Progressing', 'Healthy', 'Failed'],
   bookkeeping: ['precheck', 'completedJobs'],
   settings: Settings,
   trial: ({ namespace, image }) => ({
@@ -67,8 +68,8 @@ export const serviceGroup = defineKind({
   validate: validateGroup,
   refuseNamesake,
   reach: reachOf,
-  // A retry runs failed Jobs again.
   isWatchable: () => true,
+  // A retry runs failed Jobs again.
   refuseRetry: () => undefined,
   columns: [
     { header: 'HEALTHY', value: ({ spec, status }) => `${healthy(status.services)}/${spec.services.length}` },

@@ -11,7 +11,7 @@ import {
 } from '../../../kit/index.ts';
 import { type Child, type ImagePullJob, imagePullJobs, isStuck, renderChildren, resultOf } from '../children.ts';
 import { imageListPullJob } from '../definition.ts';
-import { frozen, summarise, unfinished } from '../summary.ts';
+import { frozen, isRetryDue, summarise, unfinished } from '../summary.ts';
 import { servedKruiseVersion, usesKruise } from './backend.ts';
 import { cleanUp } from './clean-up.ts';
 
@@ -46,6 +46,7 @@ export const diffPullJobs = defineStep(imageListPullJob, 'diff-pull-jobs', async
 async function syncChildren(context: Context, childApiVersion: string): Promise<StepResult<typeof imageListPullJob>> {
   const { resource, objects, now } = context;
   const { spec, status } = resource;
+  const isRetry = isRetryDue(resource);
   const type = imagePullJobs(childApiVersion);
   const children = renderChildren(resource, childApiVersion);
   const observed = await observeChildren(context, type, children);
@@ -56,7 +57,7 @@ async function syncChildren(context: Context, childApiVersion: string): Promise<
   for (const child of children) {
     objects.keep(type, child.metadata);
     const live = living.get(child.metadata.name);
-    if (!live || !isStuck(live)) continue;
+    if (!live || !(isStuck(live) || (isRetry && resultOf(child, live, false).failure))) continue;
     await objects.replace(type, live, child);
     living.delete(child.metadata.name);
   }
@@ -72,7 +73,7 @@ async function syncChildren(context: Context, childApiVersion: string): Promise<
   if (created > 0) context.record(...childrenCreated(created));
   if (removed > 0) context.record(...childrenDeleted(removed));
 
-  const lastCreateTime = created > 0 ? timestamp(now) : (status.lastCreateTime ?? timestamp(now));
+  const lastCreateTime = created > 0 || isRetry ? timestamp(now) : (status.lastCreateTime ?? timestamp(now));
   const deadline =
     Math.max(Date.parse(lastCreateTime), context.resumedAt) +
     (spec.completionPolicy.activeDeadlineSeconds ?? Infinity) * 1000;

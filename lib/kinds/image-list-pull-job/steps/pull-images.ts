@@ -1,9 +1,9 @@
 import { defineStep, hasStatus, Pods, secondsSince, timestamp } from '../../../kit/index.ts';
 import { imageListPullJob } from '../definition.ts';
-import { type NodeRecord, planPulls } from '../pull-plan.ts';
+import { type NodeRecord, planPulls, reopened } from '../pull-plan.ts';
 import { startedAt, withResources } from '../pull-pod.ts';
 import { revisionOf } from '../revision.ts';
-import { frozen, summarise, unfinished } from '../summary.ts';
+import { frozen, isRetryDue, summarise, unfinished } from '../summary.ts';
 import { cleanUp } from './clean-up.ts';
 import { targetNodes } from './target-nodes.ts';
 
@@ -25,7 +25,10 @@ export const pullImages = defineStep(imageListPullJob, 'pull-images', async (con
     details.list<NodeRecord>(RECORD),
   ]);
   const records = new Map([...stored].map(([name, record]) => [name.slice(RECORD.length), record]));
-  const revisionTime = (status.revision === revisionOf(spec) && status.revisionTime) || timestamp(now);
+  const isRetry = isRetryDue(resource);
+  const cleared = isRetry ? reopened(records) : [];
+  for (const [uid, record] of cleared) records.set(uid, record);
+  const revisionTime = (!isRetry && status.revision === revisionOf(spec) && status.revisionTime) || timestamp(now);
   const deadline =
     Math.max(Date.parse(revisionTime), resumedAt) + (spec.completionPolicy.activeDeadlineSeconds ?? Infinity) * 1000;
   const round =
@@ -35,7 +38,7 @@ export const pullImages = defineStep(imageListPullJob, 'pull-images', async (con
   const plan = planPulls(resource, { nodes, pods, records, round, isPastDeadline: now >= deadline, resumedAt }, now);
 
   // A verdict is stored before its pod goes, and slots are freed before they are filled.
-  await details.put([...plan.record].map(([uid, record]) => [RECORD + uid, record]));
+  await details.put([...new Map([...cleared, ...plan.record])].map(([uid, record]) => [RECORD + uid, record]));
   for (const pod of plan.keep) objects.keep(Pods, pod.metadata);
   // Without grace, so that a dead node holds no slot.
   await objects.prune({ gracePeriodSeconds: 0 });
