@@ -13,6 +13,7 @@ import type { KindDefinition } from '../../lib/kit/kind.ts';
 import { manifestSchema } from '../../lib/kit/manifest.ts';
 import { ROOT } from '../root.ts';
 import { fieldTable } from './field-table.ts';
+import { sdkReference } from './sdk-reference.ts';
 
 const EVENTS = { Outcome, Transition };
 
@@ -56,7 +57,7 @@ export function generatedFiles(): Map<string, string> {
     );
     files.set(`docs/${page}`, filled);
   }
-  return files;
+  return files.set('docs/sdk-reference.md', sdkReference());
 }
 
 function tablesFor(name: string): string {

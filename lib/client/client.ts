@@ -71,6 +71,7 @@ export class Lullplane<Own extends KindDefinition = never> {
   readonly #reader: Reader;
   readonly #feed: Feed;
 
+  /** Finds the stack's queues and table, and reads which kinds it has. */
   static async connect<Own extends KindDefinition = never>({
     stack = process.env.LULLPLANE_STACK,
     cluster = process.env.LULLPLANE_CLUSTER,
@@ -154,6 +155,7 @@ export class Lullplane<Own extends KindDefinition = never> {
     return this.#run({ action: 'patch', ...this.resolve(target), patch, strategic: options.strategic }, options);
   }
 
+  /** Cleans up, and then forgets the resource. With `orphan` it leaves the objects. */
   async delete(target: Target, options: CommandOptions & { orphan?: boolean } = {}): Promise<Outcome> {
     return this.#run({ action: 'delete', ...this.resolve(target), orphan: options.orphan }, options);
   }
@@ -177,15 +179,17 @@ export class Lullplane<Own extends KindDefinition = never> {
     return this.request(target, 'skip', { cluster, undo }, options);
   }
 
+  /** Runs a step now. To wait for it, pass the outcome's `time` to `wait` as `after`. */
   async reconcile(target: Target, options: CommandOptions = {}): Promise<Outcome> {
     return this.#run({ action: 'reconcile', ...this.resolve(target) }, options);
   }
 
-  /** Its steps go on looking, and change nothing until `resume`. */
+  /** Its steps go on reporting, and change nothing until `resume`. */
   async pause(target: Target, options: CommandOptions = {}): Promise<Outcome> {
     return this.#run({ action: 'pause', ...this.resolve(target) }, options);
   }
 
+  /** Ends a `pause`. */
   async resume(target: Target, options: CommandOptions = {}): Promise<Outcome> {
     return this.#run({ action: 'resume', ...this.resolve(target) }, options);
   }
@@ -200,10 +204,12 @@ export class Lullplane<Own extends KindDefinition = never> {
     return this.#run({ action: 'request', ...this.resolve(target), request, input }, options);
   }
 
+  /** Tries again what has failed. `confirm` is the word that a refusal asks for. */
   async retry(target: Target, options: CommandOptions & { confirm?: string } = {}): Promise<Outcome> {
     return this.#run({ action: 'retry', ...this.resolve(target), confirm: options.confirm }, options);
   }
 
+  /** The end of a pod's log. To follow it, pass the cursor `''`, and then each answer's `pod` and `cursor`. */
   async logs(
     target: Target,
     options: CommandOptions & { pod?: string; container?: string; tailLines?: number; previous?: boolean; cursor?: string } = {},
@@ -215,6 +221,7 @@ export class Lullplane<Own extends KindDefinition = never> {
     );
   }
 
+  /** Deletes one of the resource's own pods. */
   async killPod(target: Target, pod: string, options: CommandOptions = {}): Promise<KillPodAnswer> {
     return KillPodAnswer.parse((await this.#run({ action: 'kill-pod', ...this.resolve(target), pod }, options)).answer);
   }
@@ -234,11 +241,13 @@ export class Lullplane<Own extends KindDefinition = never> {
     ).findings;
   }
 
+  /** Nothing while the command is queued, or after 30 days. */
   async outcome(id: string): Promise<Outcome | undefined> {
     const [outcome] = await this.#reader.outcomes([id]);
     return outcome && this.#reader.withAnswer(outcome);
   }
 
+  /** Nothing if the resource does not exist. */
   async get<Name extends string>(target: Target<Name>): Promise<ResourceOfKind<Name, Own> | undefined> {
     return (await this.#reader.resources([keyOf(this.resolve(target))]))[0] as ResourceOfKind<Name, Own> | undefined;
   }
@@ -280,7 +289,7 @@ export class Lullplane<Own extends KindDefinition = never> {
     return this.#reader.revisions(this.resolve(target));
   }
 
-  /** The last few transitions of this incarnation, oldest first, at the cost of those alone. */
+  /** The last few transitions of the resource with this uid, oldest first, at the cost of those alone. */
   async latestHistory(resource: Resource, count: number): Promise<Transition[]> {
     return this.#reader.latestHistory(refOfResource(resource), resource.metadata.uid, count);
   }
@@ -304,7 +313,7 @@ export class Lullplane<Own extends KindDefinition = never> {
     return this.#reader.lastChange(this.resolve(target));
   }
 
-  /** Throws `WaitFailed`. Returns nothing if the resource reached the goal and expired between two looks. */
+  /** Throws `WaitFailed`. Returns nothing if the resource reached the goal and expired between two reads. */
   async wait<Name extends string>(
     target: Target<Name>,
     options: WaitOptions = {},
@@ -312,6 +321,7 @@ export class Lullplane<Own extends KindDefinition = never> {
     return (await waitForGoal(this.#reader, this.kinds.named(target.kind), this.resolve(target), options)) as ResourceOfKind<Name, Own> | undefined;
   }
 
+  /** Throws `WaitFailed` when time runs out. */
   async waitForDeletion(target: Target, options: Omit<WaitOptions, 'for'> = {}): Promise<void> {
     return waitForDeletion(this.#reader, this.resolve(target), options);
   }

@@ -34,4 +34,13 @@ test('two services start, and are healthy once the kubelet has run their probes'
   const [api, worker] = pods.map((pod) => () => logOf(pod.metadata.name, pod.spec.containers[0].name, namespace));
   await expect.poll(api, SLOW).toMatch(/url:\/health\n.*response:200/);
   await expect.poll(worker, SLOW).toContain(`api is at api.${namespace}.svc.cluster.local:8080\nprobed\n`);
+
+  // Following it gives each line once, by the real kubelet's timestamps.
+  let followed = await client.logs(resource, { pod: 'worker', cursor: '' });
+  const first = followed.log;
+  await expect.poll(worker, SLOW).toContain(`${first}probed\n`);
+  const before = await worker();
+  followed = await client.logs(resource, { pod: followed.pod, cursor: followed.cursor });
+  const joined = first + followed.log;
+  expect([joined.startsWith(before), (await worker()).startsWith(joined)]).toEqual([true, true]);
 });
