@@ -37,20 +37,28 @@ const membersOf = ({ body }: Class, { commentOn, code }: Module) =>
     if (!('key' in member) || member.key.type !== 'Identifier') return [];
     const isMethod = member.type === 'MethodDefinition';
     const signature = code(member.start, (isMethod && member.value.body?.start) || member.end);
-    return { name: member.key.name, isMethod, comment: commentOn(member), signature: signature.replaceAll('\n  ', '\n') };
+    return {
+      name: member.key.name,
+      isMethod,
+      comment: commentOn(member),
+      signature: signature.replaceAll('\n  ', '\n'),
+    };
   });
 
 function entriesOf(name: string, declaration: Declaration, comment: string, module: Module): Entry[] {
   const { start, end } = declaration;
   const entry = (group: Entry['group'], code: string) => [{ group, name, text: section(comment, code) }];
-  if (declaration.type === 'FunctionDeclaration') return entry('Functions', module.code(start, declaration.body?.start ?? end));
+  if (declaration.type === 'FunctionDeclaration')
+    return entry('Functions', module.code(start, declaration.body?.start ?? end));
   if (declaration.type === 'VariableDeclaration') {
     const value = declaration.declarations[0]?.init;
     return entry('Functions', module.code(start, value?.type === 'ArrowFunctionExpression' ? value.body.start : end));
   }
   if (declaration.type !== 'ClassDeclaration') {
     const code = module.code(start, end);
-    return /= z\.(infer|input|output)</.test(code) ? [{ group: 'Types', name, text: SCHEMA_NOTE }] : entry('Types', code);
+    return /= z\.(infer|input|output)</.test(code)
+      ? [{ group: 'Types', name, text: SCHEMA_NOTE }]
+      : entry('Types', code);
   }
   const members = membersOf(declaration, module);
   if (!declaration.superClass)
@@ -69,7 +77,8 @@ function exported(file: string, local: string, name: string): Entry[] {
     const id = declaration?.type === 'VariableDeclaration' ? declaration.declarations[0]?.id : declaration?.id;
     return id?.type === 'Identifier' && id.name === local;
   });
-  if (statement?.type !== 'ExportNamedDeclaration' || !statement.declaration) throw new Error(`${file} does not declare ${local}`);
+  if (statement?.type !== 'ExportNamedDeclaration' || !statement.declaration)
+    throw new Error(`${file} does not declare ${local}`);
   return entriesOf(name, statement.declaration, module.commentOn(statement), module);
 }
 

@@ -13,7 +13,10 @@ const NAME = new RegExp(String.raw`${QUOTED}|[<>=]\s*-?[\d.]+|(\.\.?)((?:\\.|[\w
 
 /** kubectl leaves out the `$`, and allows `-`, `/` and `\.` in a dotted name. */
 function standardPath(expression: string): string {
-  const rest = expression.replace(/^[$@]/, '').replace(/^\.$/, '').replace(/^(?=\w)/, '.');
+  const rest = expression
+    .replace(/^[$@]/, '')
+    .replace(/^\.$/, '')
+    .replace(/^(?=\w)/, '.');
   const bracketed = rest.replaceAll(NAME, (all, dots?: string, name?: string) =>
     name ? `${dots === '..' ? dots : ''}[${JSON.stringify(name.replaceAll(/\\(.)/g, '$1'))}]` : all,
   );
@@ -47,7 +50,8 @@ export function parseTemplate(template: string): Part[] {
     if (typeof part !== 'string' && /^range\s/.test(expression ?? '')) open.push((part.body = []));
   }
   if (open.length > 1) throw new InvalidArgumentError('A {range} has no {end}.');
-  if (!template.includes('{')) throw new InvalidArgumentError('Put the path in braces, as in jsonpath={.status.phase}.');
+  if (!template.includes('{'))
+    throw new InvalidArgumentError('Put the path in braces, as in jsonpath={.status.phase}.');
   return open[0] ?? [];
 }
 

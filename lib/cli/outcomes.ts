@@ -40,7 +40,9 @@ export async function report(
   const accepted = outcomes.flatMap((outcome) =>
     outcome.resource && outcome.result !== 'Rejected' ? [{ ...outcome, resource: outcome.resource }] : [],
   );
-  if (!isData) for (const outcome of accepted) view.print(`${shortName(outcome.resource)} ${verbOf(outcome, client.kinds.named(outcome.resource.kind))}`);
+  if (!isData)
+    for (const outcome of accepted)
+      view.print(`${shortName(outcome.resource)} ${verbOf(outcome, client.kinds.named(outcome.resource.kind))}`);
   if (!wait) return;
 
   const follow = async ({ action, resource, uid, time }: (typeof accepted)[number]) => {
@@ -70,6 +72,8 @@ export function reportDryRun(outcomes: Outcome[], { output }: Flags): void {
   for (const { resource, result, action, answer } of outcomes) {
     if (!resource || result !== 'Answered') continue;
     const change = PreviewAnswer.parse(answer).resource?.action ?? '';
-    console.log(`${shortName(resource)} ${DRY_VERBS[change] ?? (action === 'delete' ? 'not found' : 'unchanged')} (dry run)`);
+    console.log(
+      `${shortName(resource)} ${DRY_VERBS[change] ?? (action === 'delete' ? 'not found' : 'unchanged')} (dry run)`,
+    );
   }
 }

@@ -64,6 +64,7 @@ function newsOf(resource: ObservedResource): { phase: string; reason: string; pe
   if (status.phaseGeneration !== undefined) return { phase: 'Pending', reason, text: cause };
   const progress = progressOf(resource);
   if (!progress) return { phase: status.phase, reason, text: message };
-  const text = isTrue(status, 'Ready') || progress.text.includes(message) ? progress.text : `${progress.text}; ${cause}`;
+  const text =
+    isTrue(status, 'Ready') || progress.text.includes(message) ? progress.text : `${progress.text}; ${cause}`;
   return { phase: status.phase, reason, percent: progress.percent, text };
 }

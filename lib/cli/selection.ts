@@ -44,7 +44,11 @@ export async function getOrFail(client: Lullplane, target: Target): Promise<Obse
 export async function selectTargets(args: string[], flags: SelectionFlags): Promise<Target[]> {
   const { filename, selector } = flags;
   const [kind = ''] = args;
-  const isClear = filename ? args.length === 0 && !selector : selector ? args.length === 1 && !kind.includes('/') : kind;
+  const isClear = filename
+    ? args.length === 0 && !selector
+    : selector
+      ? args.length === 1 && !kind.includes('/')
+      : kind;
   if (!isClear) throw new UsageError('name either KIND NAME, KIND -l LABELS or -f FILE');
   if (filename) return (await readManifests(flags, () => connect(flags))).map(({ target }) => target);
   if (!selector) return targetsOf(args, flags);

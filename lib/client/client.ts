@@ -212,12 +212,22 @@ export class Lullplane<Own extends KindDefinition = never> {
   /** The end of a pod's log. To follow it, pass the cursor `''`, and then each answer's `pod` and `cursor`. */
   async logs(
     target: Target,
-    options: CommandOptions & { pod?: string; container?: string; tailLines?: number; previous?: boolean; cursor?: string } = {},
+    options: CommandOptions & {
+      pod?: string;
+      container?: string;
+      tailLines?: number;
+      previous?: boolean;
+      cursor?: string;
+    } = {},
   ): Promise<LogsAnswer> {
     const { pod, container, tailLines, previous, cursor } = options;
     return LogsAnswer.parse(
-      (await this.#run({ action: 'logs', ...this.resolve(target), pod, container, tailLines, previous, cursor }, options))
-        .answer,
+      (
+        await this.#run(
+          { action: 'logs', ...this.resolve(target), pod, container, tailLines, previous, cursor },
+          options,
+        )
+      ).answer,
     );
   }
 
@@ -318,7 +328,9 @@ export class Lullplane<Own extends KindDefinition = never> {
     target: Target<Name>,
     options: WaitOptions = {},
   ): Promise<ResourceOfKind<Name, Own> | undefined> {
-    return (await waitForGoal(this.#reader, this.kinds.named(target.kind), this.resolve(target), options)) as ResourceOfKind<Name, Own> | undefined;
+    return (await waitForGoal(this.#reader, this.kinds.named(target.kind), this.resolve(target), options)) as
+      | ResourceOfKind<Name, Own>
+      | undefined;
   }
 
   /** Throws `WaitFailed` when time runs out. */

@@ -86,7 +86,11 @@ export class Reader {
 
   /** Whether a step that began after a command at this time has ended. */
   async hasStepEnded(ref: ResourceRef, time: string): Promise<boolean> {
-    const { asked, startedAt = 0, leaseOwner } = (await this.#table.get<ScheduleItem>(itemKeys.schedule(keyOf(ref)))) ?? {};
+    const {
+      asked,
+      startedAt = 0,
+      leaseOwner,
+    } = (await this.#table.get<ScheduleItem>(itemKeys.schedule(keyOf(ref)))) ?? {};
     // Only a step that gets through clears `asked`.
     return !asked || (!leaseOwner && startedAt > Date.parse(time));
   }

@@ -41,7 +41,9 @@ export async function readLogLines(
     path: `${pathOf(Pods, pod)}/log`,
     query: { container, previous, timestamps: true, limitBytes: MAX_LOG_BYTES, ...start },
   });
-  const lines = [...log.matchAll(/(?<=^|\n)(\d{4}-[\d\-:.TZ+]{15,35}) ([^\n]*\n)/g)].map(([, time = '', text = '']) => ({ time, text }));
+  const lines = [...log.matchAll(/(?<=^|\n)(\d{4}-[\d\-:.TZ+]{15,35}) ([^\n]*\n)/g)].map(
+    ([, time = '', text = '']) => ({ time, text }),
+  );
   // The server cuts sinceTime to whole seconds.
   return after ? lines.filter(({ time }) => nanoseconds(time) > nanoseconds(after)) : lines;
 }

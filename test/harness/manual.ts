@@ -34,7 +34,9 @@ const plain = (line) =>
 /** `…` stands for any text, or any lines. */
 function isShown(output, printed) {
   const literal = (text) => text.replaceAll(/[\\^$.*+?()[\]{}|]/g, '\\$&');
-  const lines = output.map((line) => (line === '…' ? '(.*\n)*' : `${plain(line).split('…').map(literal).join('.*')}\n`));
+  const lines = output.map((line) =>
+    line === '…' ? '(.*\n)*' : `${plain(line).split('…').map(literal).join('.*')}\n`,
+  );
   const actual = printed.split('\n').slice(0, -1).map(plain).join('\n');
   return new RegExp(`^${lines.join('')}$`).test(printed && `${actual}\n`);
 }
@@ -58,6 +60,7 @@ export async function followPage(page, { prelude = '', types = ['sh'], cwd = '',
   const surprises = printed.flatMap((text, at) =>
     isShown(exchanges[at].output, text) ? [] : `$ ${exchanges[at].command}\n${text}`,
   );
-  if (surprises.length > 0) throw new Error(`${page} shows something else than:\n${surprises.join('')}${status ? stderr : ''}`);
+  if (surprises.length > 0)
+    throw new Error(`${page} shows something else than:\n${surprises.join('')}${status ? stderr : ''}`);
   expect([status, printed.length], `${stdout.slice(-1500)}\n${stderr.slice(-1500)}`).toEqual([0, exchanges.length]);
 }

@@ -200,9 +200,14 @@ describe('with a sandbox', () => {
     ['events --kind shedule', 2, 'did you mean "Schedule"?'],
     ['pause schedule absent', 1, 'absent'],
     ['run schedule absent', 1, 'absent'],
-    ...['get pulls', 'get pulls -o json', 'describe pull a', 'wait pull a --for delete', 'events', 'delete pulls -l a=b'].map(
-      (line) => [`${line} --cluster sandbx`, 1, 'did you mean "sandbox"?'] as [string, number, string],
-    ),
+    ...[
+      'get pulls',
+      'get pulls -o json',
+      'describe pull a',
+      'wait pull a --for delete',
+      'events',
+      'delete pulls -l a=b',
+    ].map((line) => [`${line} --cluster sandbx`, 1, 'did you mean "sandbox"?'] as [string, number, string]),
     ['wait pull warm --for phase=Succeded', 1, 'did you mean "Succeeded"?'],
     ['diff -f examples/manifests/import.yaml -n kube-system', 2, 'kube-system'],
   ])('"%s" exits %i and says why', async (line, status, cause) => {

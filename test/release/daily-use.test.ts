@@ -9,7 +9,10 @@ const SLOW = { timeout: 60_000, interval: 100 };
 const directory = scratchDirectory();
 let env = {};
 const lullplane = (line, ...manifests) =>
-  run(process.execPath, [BIN, ...line.split(' ')], { env, input: manifests.map((each) => stringify(each)).join('---\n') });
+  run(process.execPath, [BIN, ...line.split(' ')], {
+    env,
+    input: manifests.map((each) => stringify(each)).join('---\n'),
+  });
 const group = (name, image) => ({
   kind: 'ServiceGroup',
   metadata: { name },
@@ -47,7 +50,9 @@ test.concurrent('a plain Kubernetes object points to Bundle, also where its kind
 test.concurrent('a dry run changes nothing and uses up no id; wait takes files, and delete takes labels', async () => {
   const jobs = ['a', 'b', 'c'].map((name) => pullJob({}, { name, labels: { batch: name === 'c' ? 'two' : 'one' } }));
   const names = async () => (await lullplane('get pulls -l batch -o jsonpath={.items[*].metadata.name}')).stdout;
-  expect((await lullplane('apply -f - --dry-run --id batch', ...jobs)).stdout).toContain('imagelistpulljob/a created (dry run)\n');
+  expect((await lullplane('apply -f - --dry-run --id batch', ...jobs)).stdout).toContain(
+    'imagelistpulljob/a created (dry run)\n',
+  );
   expect(await names()).toBe('');
   expect((await lullplane('apply -f - --id batch', ...jobs)).status).toBe(0);
   expect((await lullplane('wait -f -', ...jobs)).stdout.match(/condition met/g)).toHaveLength(3);
@@ -69,7 +74,7 @@ test.concurrent('wait gives up at once on a resource that has failed for good', 
   });
 });
 
-test.concurrent("apply --wait shows nothing of the last generation, and names an image that cannot be pulled", async () => {
+test.concurrent('apply --wait shows nothing of the last generation, and names an image that cannot be pulled', async () => {
   await lullplane('apply -f - --wait', group('shop', 'shop:1'));
   const applying = start(['apply', '-f', '-', '--wait'], env);
   onTestFinished(() => void applying.child.kill());
@@ -125,17 +130,26 @@ const COMPLETE = {
 };
 
 for (const [shell, script] of Object.entries(COMPLETE))
-  test.skipIf(spawnSync(shell, ['--version']).error)(`${shell} completes commands, flags, kinds and names`, async () => {
-    const lines = ['lullplane rollb', 'lullplane apply --dr', 'lullplane -n default get dmc', 'lullplane get cluster s', 'lullplane completion '];
-    const found = await Promise.all(lines.map((line) => succeed(shell, ['-c', script(line)], { env })));
-    expect(found.map((text) => text.trim().split('\n').toSorted())).toEqual([
-      ['rollback'],
-      ['--dry-run'],
-      ['dmcluster'],
-      ['sandbox'],
-      ['bash', 'fish', 'zsh'],
-    ]);
-  });
+  test.skipIf(spawnSync(shell, ['--version']).error)(
+    `${shell} completes commands, flags, kinds and names`,
+    async () => {
+      const lines = [
+        'lullplane rollb',
+        'lullplane apply --dr',
+        'lullplane -n default get dmc',
+        'lullplane get cluster s',
+        'lullplane completion ',
+      ];
+      const found = await Promise.all(lines.map((line) => succeed(shell, ['-c', script(line)], { env })));
+      expect(found.map((text) => text.trim().split('\n').toSorted())).toEqual([
+        ['rollback'],
+        ['--dry-run'],
+        ['dmcluster'],
+        ['sandbox'],
+        ['bash', 'fish', 'zsh'],
+      ]);
+    },
+  );
 
 test.concurrent.each([
   '{.metadata.name}',
@@ -145,7 +159,10 @@ test.concurrent.each([
   "{.spec.images[-1:]} {.spec.images} {['kind']} {..backoffLimit}",
 ])('the template %s prints what kubectl prints', async (template) => {
   const name = `template-${template.length}`;
-  await lullplane('apply -f - --wait', pullJob({ parallelism: 3 }, { name, labels: { 'example.com/my-team': 'shop' } }));
+  await lullplane(
+    'apply -f - --wait',
+    pullJob({ parallelism: 3 }, { name, labels: { 'example.com/my-team': 'shop' } }),
+  );
   const format = ['-o', `jsonpath=${template}`];
   const input = (await lullplane(`get pull ${name} -o json`)).stdout;
   expect(await succeed(process.execPath, [BIN, 'get', 'pull', name, ...format], { env })).toBe(

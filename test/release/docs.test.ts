@@ -20,7 +20,9 @@ const pages = PAGES.filter(
   (page) => !page.endsWith('tutorial.md') && blocksOf(page).some(({ type }) => type === 'sh' || type === 'console'),
 );
 // Each kind's page has resources of its own, whose names the other pages use again.
-const { ofKinds = [], others = [] } = Object.groupBy(pages, (page) => (page.includes('/kinds/') ? 'ofKinds' : 'others'));
+const { ofKinds = [], others = [] } = Object.groupBy(pages, (page) =>
+  page.includes('/kinds/') ? 'ofKinds' : 'others',
+);
 test.each(others)('the commands of %s print what it shows', (page) => followPage(page, { prelude }));
 test.concurrent.each(ofKinds)('the commands of %s print what it shows', (page) => followPage(page, { prelude }));
 

@@ -46,7 +46,9 @@ test('every link between the pages leads to a file, and to a heading in it', () 
     })),
   );
   expect(links.length).toBeGreaterThan(10);
-  expect(links.filter(({ path, anchor }) => !existsSync(path) || (anchor && !anchorsOf(path).includes(anchor)))).toEqual([]);
+  expect(
+    links.filter(({ path, anchor }) => !existsSync(path) || (anchor && !anchorsOf(path).includes(anchor))),
+  ).toEqual([]);
 });
 
 const blocksOfType = (...types) =>
@@ -61,20 +63,29 @@ function completed(page, value) {
   return value.kind ? value : merge(isOfCluster ? CLUSTER : readDocuments(first.text, page)[0].value, part);
 }
 
-test.each(blocksOfType('yaml').filter(([, text]) => !text.startsWith('on:')))('a manifest in %s is valid', (page, text) => {
-  for (const { value } of readDocuments(text, page)) expect(validateManifest(completed(page, value)).problems).toBeUndefined();
-});
+test.each(blocksOfType('yaml').filter(([, text]) => !text.startsWith('on:')))(
+  'a manifest in %s is valid',
+  (page, text) => {
+    for (const { value } of readDocuments(text, page))
+      expect(validateManifest(completed(page, value)).problems).toBeUndefined();
+  },
+);
 
-test.each(blocksOfType('json').filter(([, text]) => text.includes('"action"')))('a command in %s is valid', (_page, text) => {
-  const sent = JSON.parse(text.replaceAll('<aws.scheduler.scheduled-time>', '2030-03-01T01:30:00Z'));
-  const { value: command, problems } = checkCommand(sent);
-  expect(problems ?? checkRequest(withBuiltIn(), command!, false).problems).toBeUndefined();
-});
+test.each(blocksOfType('json').filter(([, text]) => text.includes('"action"')))(
+  'a command in %s is valid',
+  (_page, text) => {
+    const sent = JSON.parse(text.replaceAll('<aws.scheduler.scheduled-time>', '2030-03-01T01:30:00Z'));
+    const { value: command, problems } = checkCommand(sent);
+    expect(problems ?? checkRequest(withBuiltIn(), command!, false).problems).toBeUndefined();
+  },
+);
 
 test('the commands that no sandbox can run have only flags that exist', () => {
   const program = createProgram('');
   for (const add of [addProjectCommands, addSandboxCommands]) add(program);
-  const lines = blocksOfType('shell').flatMap(([, text]) => [...text.replaceAll('\\\n', '').matchAll(/lullplane (\w[^|)>#\n]*)/g)]);
+  const lines = blocksOfType('shell').flatMap(([, text]) => [
+    ...text.replaceAll(/\\\n|#.*/g, '').matchAll(/(?<!-)lullplane (\w[^|)>#\n]*)/g),
+  ]);
   expect(lines.length).toBeGreaterThan(20);
   const unknown = lines.flatMap(([, line]) => {
     const words = line.trim().split(/ +/);

@@ -55,7 +55,11 @@ export function addChangeCommands(program: Command): void {
   onRun<WaitFlags & SelectionFlags & { orphan?: boolean; dryRun?: true }>(remove, async (args, flags) => {
     const targets = await selectTargets(args, flags);
     const client = await connect(flags);
-    const deletions = targets.map((target) => ({ action: 'delete' as const, ...client.resolve(target), orphan: flags.orphan }));
+    const deletions = targets.map((target) => ({
+      action: 'delete' as const,
+      ...client.resolve(target),
+      orphan: flags.orphan,
+    }));
     const previews = deletions.map((deletion) => ({ ...deletion, preview: true }));
     if (flags.dryRun) {
       const outcomes = await client.execute(previews);
@@ -64,7 +68,9 @@ export function addChangeCommands(program: Command): void {
       return refuseIfRejected(outcomes);
     }
     const foreseen = flags.orphan ? undefined : await promptly(client, previews);
-    const outcomes = await client.execute(deletions.map((deletion, index) => ({ ...deletion, id: idOf(flags, deletion, index, deletions) })));
+    const outcomes = await client.execute(
+      deletions.map((deletion, index) => ({ ...deletion, id: idOf(flags, deletion, index, deletions) })),
+    );
     for (const [index, outcome] of outcomes.entries())
       if (foreseen && outcome.result === 'Accepted') printConsequences(outcome, foreseen[index]);
     await reportAll(client, outcomes, flags);

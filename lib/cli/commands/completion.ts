@@ -81,7 +81,11 @@ async function candidates({ command, args, flags, open }: Line, typed: string): 
   if (open?.long === '--kind') return kindNames(flags);
   if (open) return (open.argChoices ?? []).map((choice) => choice.replace(/=.*/, '='));
   if (typed.startsWith('-')) return [...optionsOf(command).flatMap(({ long }) => long ?? []), '--help'];
-  if (command.commands.length > 0) return command.createHelp().visibleCommands(command).map((each) => each.name());
+  if (command.commands.length > 0)
+    return command
+      .createHelp()
+      .visibleCommands(command)
+      .map((each) => each.name());
 
   const last = command.registeredArguments.at(-1);
   const argument = command.registeredArguments[args.length] ?? (last?.variadic ? last : undefined);

@@ -87,7 +87,9 @@ export function addManifestCommands(program: Command): void {
 async function printDifferences(flags: Flags & FileFlags & SetFlags): Promise<boolean> {
   const sources = await readManifests(flags, () => connect(flags));
   const outcomes = await submit(await connect(flags), sources, flags, true);
-  const answers = outcomes.filter(({ result }) => result === 'Answered').map(({ answer }) => PreviewAnswer.parse(answer));
+  const answers = outcomes
+    .filter(({ result }) => result === 'Answered')
+    .map(({ answer }) => PreviewAnswer.parse(answer));
   const changes = answers.flatMap(({ resource, objects }) => [...(resource ? [resource] : []), ...objects]);
   if (!printData(changes, flags.output)) for (const change of changes) console.log(changeLines(change));
   if (answers.length < outcomes.length) throw new Reported();

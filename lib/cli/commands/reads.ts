@@ -7,15 +7,7 @@ import { displayName, type ObservedResource } from '../../api/resource.ts';
 import { LullplaneError } from '../../client/errors.ts';
 import { hasSections } from '../../client/presentation.ts';
 import { Reported, UsageError } from '../errors.ts';
-import {
-  connect,
-  type Flags,
-  onRun,
-  outputOption,
-  selectorOption,
-  splitTarget,
-  targetOf,
-} from '../options.ts';
+import { connect, type Flags, onRun, outputOption, selectorOption, splitTarget, targetOf } from '../options.ts';
 import { printable, printData, shortName } from '../print.ts';
 import { getOrFail, refuseUnknownCluster, sayNoneFound } from '../selection.ts';
 import {
@@ -98,7 +90,9 @@ export function addReadCommands(program: Command): void {
         );
         for (const problem of problems) console.log(`  ${printable(formatProblem(problem))}`);
         if (result === 'Rejected')
-          console.log(`This was at ${time}. An id keeps its first outcome, so send a corrected command under a new id.`);
+          console.log(
+            `This was at ${time}. An id keeps its first outcome, so send a corrected command under a new id.`,
+          );
         if (outcome.answer !== undefined) printData(outcome.answer, 'yaml');
       }
       if (outcome.result === 'Rejected') throw new Reported();

@@ -44,7 +44,8 @@ export function addWaitCommand(program: Command): void {
 function parseGoal(text: string): Goal | undefined {
   const [what, value, status] = text.split('=');
   if (text === 'delete') return undefined;
-  if (what === 'condition' && value && /^(true|false|unknown)$/i.test(status ?? 'True')) return { condition: value, status };
+  if (what === 'condition' && value && /^(true|false|unknown)$/i.test(status ?? 'True'))
+    return { condition: value, status };
   if (what === 'phase' && value) return { phase: value };
   throw new UsageError('--for takes condition=TYPE, condition=TYPE=False, phase=PHASE or delete');
 }

@@ -213,7 +213,11 @@ async function writeSpec(
 }
 
 /** A true repeat needs nothing. Another use of the id is rejected under its message id, as the id has its outcome. */
-async function answerRepeat(earlier: Receipt & Partial<Outcome>, receipt: Receipt, { messageId }: Delivery): Promise<void> {
+async function answerRepeat(
+  earlier: Receipt & Partial<Outcome>,
+  receipt: Receipt,
+  { messageId }: Delivery,
+): Promise<void> {
   if (earlier.digest === receipt.digest) return;
   const fate = earlier.result === 'Rejected' ? ', which was rejected' : '';
   const message = `"${receipt.id}" was already used for a different command${fate}; send this one under a new id`;

@@ -36,7 +36,8 @@ export const imageListPullJob = defineKind({
   },
   isWatchable: ({ status }) => status.backend === 'kruise',
   followsNodes: ({ status }) => status.backend === 'pods',
-  refuseRetry: ({ status }) => (status.phase === 'Succeeded' ? 'every image was pulled, so none is left to retry' : undefined),
+  refuseRetry: ({ status }) =>
+    status.phase === 'Succeeded' ? 'every image was pulled, so none is left to retry' : undefined,
   finalPhases: ['Succeeded', 'Failed'],
   ends: ({ completionPolicy }) => completionPolicy.type !== 'Never',
   columns: [

@@ -3,8 +3,9 @@ import { scenario } from '../../harness/scenario.ts';
 import { pullJob } from './fixtures.ts';
 
 const startedPulls = (world, image) =>
-  world.lambdas.calls.filter(({ service, method, writes, body }) => service === 'kube' && writes && method === 'PATCH' && body.includes(image))
-    .length;
+  world.lambdas.calls.filter(
+    ({ service, method, writes, body }) => service === 'kube' && writes && method === 'PATCH' && body.includes(image),
+  ).length;
 
 for (const backend of ['kruise', 'pods'])
   scenario(`a retry pulls only the failed images again, once, with a new deadline (${backend})`, async (world) => {
@@ -23,6 +24,8 @@ for (const backend of ['kruise', 'pods'])
     await world.untilPhase(job, 'Running');
     const { status } = await world.untilPhase(job, 'Failed');
     expect([startedPulls(world, 'app:missing'), startedPulls(world, 'nginx')]).toEqual([2, 1]);
-    expect(status.failedImageStatuses.map(({ reason }) => reason)).toEqual([first.status.failedImageStatuses[0].reason]);
+    expect(status.failedImageStatuses.map(({ reason }) => reason)).toEqual([
+      first.status.failedImageStatuses[0].reason,
+    ]);
     expect(status.completionTime > first.status.completionTime).toBe(true);
   });
