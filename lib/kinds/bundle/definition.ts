@@ -26,6 +26,7 @@ export const bundle = defineKind({
   apiVersions: [API_VERSION],
   spec: Spec,
   status: Status,
+  phases: ['Progressing', 'Ready', 'Degraded'],
   settings: Settings,
   bookkeeping: ['inventory', 'completedJobs', 'failedJobs'],
   steps: {
