@@ -60,7 +60,7 @@ function newsOf(resource: ObservedResource): { phase: string; reason: string; pe
   if (status.observedGeneration !== metadata.generation)
     return { phase: 'Pending', reason: '', text: 'waiting for its first step on this change' };
   const { reason, message } = verdictOf(resource);
-  const cause = `${reason}: ${message}`;
+  const cause = reason === status.phase ? message : `${reason}: ${message}`;
   if (status.phaseGeneration !== undefined) return { phase: 'Pending', reason, text: cause };
   const progress = progressOf(resource);
   if (!progress) return { phase: status.phase, reason, text: message };

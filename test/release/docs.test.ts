@@ -11,13 +11,15 @@ const sandbox = (command, ...flags) =>
 let prelude = '';
 
 beforeAll(async () => {
-  await sandbox('up', '--detach', '--clusters', '3');
+  await sandbox('up', '--detach');
   prelude = await sandbox('env');
 });
 afterAll(() => sandbox('down'));
 
+// Those two need other sandboxes.
 const pages = PAGES.filter(
-  (page) => !page.endsWith('tutorial.md') && blocksOf(page).some(({ type }) => type === 'sh' || type === 'console'),
+  (page) =>
+    !/tutorial|fleet-release/.test(page) && blocksOf(page).some(({ type }) => type === 'sh' || type === 'console'),
 );
 // Each kind's page has resources of its own, whose names the other pages use again.
 const { ofKinds = [], others = [] } = Object.groupBy(pages, (page) =>

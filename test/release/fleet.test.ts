@@ -5,6 +5,7 @@ import { startSandbox } from '../../infra/sandbox/sandbox.ts';
 import { kubeconfigFor } from '../../infra/sandbox/cluster/control-plane.ts';
 import { storeKubeconfig } from '../../lib/client/clusters.ts';
 import { Deployments } from '../../lib/kube/builtin.ts';
+import { followPage } from '../harness/manual.ts';
 import { BIN, run, scratchDirectory, succeed } from '../harness/shell.ts';
 
 const SLOW = { timeout: 90_000, interval: 200 };
@@ -26,6 +27,12 @@ const deployments = (): Promise<any[]> =>
   );
 const tags = async () => (await deployments()).map(({ spec }) => spec.template.spec.containers[0].image.split(':')[1]);
 
+test('the guide to a fleet release prints what it shows', () =>
+  followPage('docs/guides/fleet-release.md', {
+    env: sandbox.environment,
+    prelude: `lullplane() { '${process.execPath}' '${BIN}' "$@"; }`,
+  }));
+
 test('a good release completes in stage order, and each context shows its own cluster', async () => {
   const applied = await lullplane('apply -f - --wait', example);
   expect(applied).toMatchObject({ status: 0, stdout: expect.stringMatching(/canary \d\/1 → prod \d\/2/) });
@@ -46,7 +53,6 @@ test('a good release completes in stage order, and each context shows its own cl
     env: sandbox.environment,
   });
   expect(shown).toContain('value: sandbox-3');
-  console.log(applied.stdout, (await lullplane('get rollouts')).stdout);
 });
 
 test('a crashing release never reaches the second stage', async () => {
@@ -62,7 +68,6 @@ test('a crashing release never reaches the second stage', async () => {
   expect((await lullplane('rollback rollout storefront --wait')).status).toBe(0);
   const revisions = await lullplane('revisions rollout storefront');
   expect(revisions.stdout).toMatch(/\n1 .* yes .*\n2 .* no .*\n3 .* yes .*back to 1/);
-  console.log(diff.stdout, applied.stderr, revisions.stdout, (await lullplane('describe rollout storefront')).stdout);
 });
 
 test('a cluster that is down is skipped, and catches up', async () => {

@@ -176,7 +176,7 @@ function planStage(
       ...(bake.endedAt !== undefined && withBake({ ...bake, endedAt: undefined })),
     });
   if (bake.endedAt === undefined) return at('Baking', 'baked', withBake({ ...bake, endedAt: now }));
-  return marked(members, 'unconfirmed').length > 0 ? at('Baking', 'taking a fresh look at every resource') : pass();
+  return marked(members, 'unconfirmed').length > 0 ? at('Baking', 'checking every resource once more') : pass();
 }
 
 function passing({ stages }: Spec, { run, completed, proven }: Course, stage: string): Course {
