@@ -82,7 +82,7 @@ export function crashTested<K extends KindDefinition>(
       const { calls } = await clean();
       console.log(`${name}: ${await (SHARD ? killAtShard(calls, SHARD, replay) : killAtEveryPlace(calls, replay))}`);
     });
-    return;
+    if (SHARD) return;
   }
 
   test(`${name}, killed after every write`, async () => {

@@ -1,4 +1,4 @@
-// `npm test` shows that these tests pass with their guard.
+// Other runs show that these tests pass with their guard.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -7,7 +7,7 @@ import { run, scratchDirectory } from '../harness/shell.ts';
 
 test.each(GUARDS)('a test fails without $name (promise $promise)', async ({ name, test: [file, title] }) => {
   const report = join(scratchDirectory(), 'report.json');
-  const args = ['run', `test/${file}`, '-t', title, '--reporter=json', `--outputFile=${report}`];
+  const args = ['run', '--mode', 'guard', `test/${file}`, '-t', title, '--reporter=json', `--outputFile=${report}`];
   await run('vitest', args, { env: { LULLPLANE_WITHOUT_GUARD: name } });
   // A file that does not load has no failed test.
   expect(JSON.parse(readFileSync(report, 'utf8')).numFailedTests).toBeGreaterThan(0);
