@@ -4,18 +4,21 @@ import { withoutGuard } from './test/harness/guards.ts';
 
 const MINUTE = 60_000;
 
+const SCENARIOS = 'test/{unit,scenario}/**/*.test.ts';
+const CRASHES = 'test/scenario/**/crash.test.ts';
+/** The engine's crashes, and those of the kind whose work cannot be repeated, do not wait for the soak. */
+const FIRST_CRASHES = 'test/scenario/{engine,import}/crash.test.ts';
+const SOAKED = ['test/scenario/!(engine|import)/crash.test.ts', 'test/scenario/**/sequences.test.ts'];
 /** With these, `npm test` would take over ten minutes on a slow machine. */
-const LONG_SCENARIOS = 'test/scenario/dm-cluster/{crash,faults}.test.ts';
+const LONG = ['test/scenario/dm-{cluster,task}/faults.test.ts', FIRST_CRASHES];
 
 const INCLUDE: Record<string, string[]> = {
-  soak: [
-    'test/scenario/**/crash.test.ts',
-    ...(process.env.LULLPLANE_SOAK_SHARD ? [] : ['test/soak/**/*.test.ts', 'test/scenario/**/sequences.test.ts']),
-  ],
+  soak: [CRASHES, ...(process.env.LULLPLANE_SOAK_SHARD ? [] : ['test/soak/**/*.test.ts', ...SOAKED])],
+  guard: [SCENARIOS],
   node: ['test/node/**/*.test.ts'],
   bench: ['test/bench/**/*.test.ts'],
-  release: ['test/release/**/*.test.ts', LONG_SCENARIOS],
-  test: ['test/{unit,scenario}/**/*.test.ts', `!${LONG_SCENARIOS}`],
+  release: ['test/release/**/*.test.ts', ...LONG],
+  test: [SCENARIOS, ...[...SOAKED, ...LONG].map((pattern) => `!${pattern}`)],
 };
 
 const isSlow = ({ moduleId }: TestSpecification) =>
