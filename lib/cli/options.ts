@@ -146,6 +146,8 @@ function parseSelector(text: string): LabelSelector {
     const [, not, key, operator, values] =
       /^(!?)([^\s=!(]+)(?:\s*(==?|!=|\bin(?=\s*\()|\bnotin(?=\s*\())(?:\s*\()?([^()]*)\)?)?$/.exec(term.trim()) ?? [];
     if (!operator) return { key, operator: not ? 'DoesNotExist' : 'Exists' };
+    // "!a=b" must not be taken for "a=b".
+    if (not) return undefined;
     return {
       key,
       operator: operator === '!=' || operator === 'notin' ? 'NotIn' : 'In',

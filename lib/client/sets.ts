@@ -1,6 +1,6 @@
 // A set is what one folder has applied to one cluster, so that what leaves the folder can be deleted.
 import type { Outcome } from '../api/events.ts';
-import { isCluster, keyOf, OWNER_LABELS, refOfResource } from '../api/resource.ts';
+import { displayName, FLEET, isCluster, keyOf, OWNER_LABELS, refOfResource } from '../api/resource.ts';
 import type { Lullplane } from './client.ts';
 import { LullplaneError } from './errors.ts';
 import type { PollOptions } from './poll.ts';
@@ -42,14 +42,20 @@ export async function pruneSet(
   const clusters = new Set(kept.map(({ cluster }) => cluster));
   const selector = { matchLabels: { [OWNER_LABELS.set]: set } };
   const members = (await Promise.all([...clusters].map((cluster) => client.list({ cluster, selector })))).flat();
-  const deletions = members
-    .filter((member) => !keys.has(keyOf(refOfResource(member))) && !member.metadata.deletionTimestamp)
-    .map((member): CommandDraft => ({
-      action: 'delete',
-      ...refOfResource(member),
-      set,
-      preview,
-      ifGeneration: member.metadata.generation,
-    }));
+  const surplus = members.filter(
+    (member) => !keys.has(keyOf(refOfResource(member))) && !member.metadata.deletionTimestamp,
+  );
+  const ofFleet = surplus.map(refOfResource).find(({ cluster }) => cluster === FLEET);
+  if (ofFleet && clusters.size > 1)
+    throw new LullplaneError(
+      `nothing is pruned: set ${set} has ${displayName(ofFleet)}, which belongs to no cluster and may come from another cluster's files; delete it by name, or give it a set of its own`,
+    );
+  const deletions = surplus.map((member): CommandDraft => ({
+    action: 'delete',
+    ...refOfResource(member),
+    set,
+    preview,
+    ifGeneration: member.metadata.generation,
+  }));
   return deletions.length > 0 ? client.execute(deletions, options) : [];
 }

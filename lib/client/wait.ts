@@ -81,6 +81,8 @@ export async function waitForGoal(
     }
     // An apply that arrived during deletion has yet to begin.
     if (resource.metadata.deletionTimestamp && resource.metadata.uid !== uid) continue;
+    if (uid !== undefined && uid !== resource.metadata.uid)
+      throw new WaitFailed(`${displayName(ref)} was deleted and created again meanwhile`, resource);
     ({ uid } = resource.metadata);
     if (after) continue;
     onProgress?.(resource);

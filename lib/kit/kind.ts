@@ -127,6 +127,8 @@ export interface KindDefinition<
   sendsCommands?: boolean;
   /** With `sendsCommands`: its resources belong to no cluster, and own others on any, through `context.children`. */
   spansClusters?: boolean;
+  /** With `spansClusters`: whether it will have children on a Cluster with these labels. */
+  selects?(spec: z.output<Spec>, labels: Record<string, string>): boolean;
   /** Whether its children on this cluster may be changed directly for now. */
   letsGo?(resource: Resource<z.output<Spec>, z.output<Status>>, cluster: string): boolean;
   /** The part of a spec that a rollback must change. By default a change anywhere in the manifest will do. */

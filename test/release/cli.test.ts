@@ -45,6 +45,7 @@ describe('without a stack', () => {
     ['describe import/a import/b', 2, 'unexpected "import/b"'],
     ['diff -f absent.yaml', 2, 'absent.yaml: no such file'],
     ['diff -f examples/manifests/import.yaml', 2, 'pass --stack'],
+    ['delete imports -l !team=shop', 2, 'Give a label selector'],
     ['delete import a -l team=shop', 2, 'name either'],
     ['get imports -o jsonpath={.items[}', 2, 'is not JSONPath'],
     ['delete import/shop/orders', 2, 'give a namespace with -n'],

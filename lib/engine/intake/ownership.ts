@@ -10,7 +10,16 @@ import { subjectOf } from '../../cluster/subject.ts';
 import { clusterView } from '../../kit/kind.ts';
 import type { Request } from '../../kit/request.ts';
 import { authorOf } from '../../store/decode.ts';
-import { type ChildItem, FORMAT, itemKeys, type Owner, type Parent, type ResourceItem } from '../../store/items.ts';
+import {
+  type ChildItem,
+  CLUSTERS_LIST_KEY,
+  FORMAT,
+  isLive,
+  itemKeys,
+  type Owner,
+  type Parent,
+  type ResourceItem,
+} from '../../store/items.ts';
 import { ownerOf } from '../../store/owners.ts';
 import { table } from '../backend.ts';
 import { incarnation, readable } from '../neighbours.ts';
@@ -92,22 +101,30 @@ export async function refuseStranger(
   if (principalOf(authorOf(item)) === principalOf(sender)) return [];
   const children = await table().below<ChildItem>(itemKeys.child({ key: item.pk, uid: item.uid }));
   const byCluster = groupBy(children, ({ key }) => refOf(key).cluster);
+  const distinct = [
+    ...new Map(children.map((child) => [child.key.replace(/^[^/]*/, child.namespaces), child])).values(),
+  ];
+  const registered = (await table().listKeys(CLUSTERS_LIST_KEY)).map((key) => refOf(key).cluster);
+  const [owner] = readable(kind, item);
   const mayWriteAllOn = (name: string, clusterItem: ResourceItem | undefined) => {
     try {
-      const view = clusterView(kind, name, decodeCluster(clusterItem, name).spec);
-      return byCluster.get(name)?.every(({ key, kind: judged, namespaces }) => {
+      const { metadata, spec } = decodeCluster(clusterItem, name);
+      const view = clusterView(kind, name, spec);
+      // An approval also sends the children to clusters that have none yet.
+      const isSelected = owner && kind.selects?.(owner.spec, metadata.labels ?? {});
+      return (isSelected ? distinct : (byCluster.get(name) ?? [])).every(({ key, kind: judged, namespaces }) => {
         // What such a child reaches does not show in its manifest.
         if (kinds.some((each) => each.kind === judged && each.holds !== undefined)) return false;
         const reach = { namespaces: namespaces.split(',').flatMap((value) => (value ? [{ path: '', value }] : [])) };
         return accessProblems(view, sender, { ...refOf(key), kind: judged }, reach).length === 0;
       });
     } catch (error) {
-      if (error instanceof Stall) return false;
+      if (error instanceof Stall) return !isLive(clusterItem) && !byCluster.has(name);
       throw error;
     }
   };
   const verdicts = await pMap(
-    chunks([...byCluster.keys()], 100),
+    chunks([...new Set([...byCluster.keys(), ...registered])], 100),
     async (names) => {
       const items = await table().getAll<ResourceItem[]>(
         names.map((name) => itemKeys.resource(keyOf(clusterRef(name)))),

@@ -1,4 +1,4 @@
-import { defineKind, MANAGE } from '../../kit/index.ts';
+import { defineKind, isTrue, MANAGE } from '../../kit/index.ts';
 import { Spec, Status } from './schema.ts';
 
 export const imageListPullJob = defineKind({
@@ -36,8 +36,10 @@ export const imageListPullJob = defineKind({
   },
   isWatchable: ({ status }) => status.backend === 'kruise',
   followsNodes: ({ status }) => status.backend === 'pods',
-  refuseRetry: ({ status }) =>
-    status.phase === 'Succeeded' ? 'every image was pulled, so none is left to retry' : undefined,
+  refuseRetry: ({ metadata, status }) =>
+    isTrue(status, 'Ready') && status.observedGeneration === metadata.generation
+      ? 'every image was pulled, so none is left to retry'
+      : undefined,
   finalPhases: ['Succeeded', 'Failed'],
   ends: ({ completionPolicy }) => completionPolicy.type !== 'Never',
   columns: [

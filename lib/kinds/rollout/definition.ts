@@ -32,6 +32,7 @@ export const rollout = defineKind({
   // A release can end, but the resource lives on for the next.
   finalPhases: ['RolledBack'],
   ends: () => false,
+  selects: ({ stages }, labels) => stages.some(({ clusterSelector }) => matchesSelector(clusterSelector, labels)),
   refuseRetry: () => undefined,
   validate,
   columns,

@@ -52,6 +52,10 @@ export interface Child {
   rejection?: { round: number; at: number; message: string };
   /** Its entry for `ran`, if its kind runs once. */
   work?: string;
+  /** The round in which it was sent. */
+  sentIn?: number;
+  /** It existed before the Rollout took it over. */
+  isAdopted?: boolean;
   /** It has ended well, and so need not be there any more. */
   isDone?: boolean;
   retried?: { round: number; at: number };
@@ -238,7 +242,7 @@ function judge(wanted: Wanted, child: Child, site: Site, look: Look): Verdict {
   const apply: Verdict = { is: 'due', move: { action: 'apply', key, wanted } };
   if (found?.state === 'unreadable') return { is: 'failed', ...whyOf(key, 'CorruptItem', found.message) };
   if (!isSent || child.rejection) return apply;
-  if (found?.state === 'expired' && found.uid === child.uid)
+  if (found?.state === 'expired' && found.uid === child.uid && (found.hasRun || child.sentIn === look.round))
     return { is: 'failed', ...whyOf(key, found.phase, `it was ${found.phase} when its time to live ran out`) };
   if (found?.state !== 'live') return apply;
   const { resource } = found;
@@ -272,7 +276,7 @@ function judgeHealth(child: Child, resource: ObservedResource, site: Site, look:
   return { is: 'failed', ...whyOf(key, reason, message) };
 }
 
-/** A resource that the release no longer has is deleted, unless it has begun work that must stay done. */
+/** A resource that the release no longer has is deleted, unless it was adopted or has begun work that must stay done. */
 function judgeSurplus(child: Child, { release }: Site, look: Look): Verdict {
   const [{ key }, { facts, kinds }] = [child, look];
   const found = facts.get(key);
@@ -281,6 +285,6 @@ function judgeSurplus(child: Child, { release }: Site, look: Look): Verdict {
   const { metadata, status } = found.resource;
   const { reason = '', message = '' } = conditionOf(status, 'Ready') ?? {};
   if (metadata.deletionTimestamp) return { is: 'waiting', ...whyOf(key, reason, `being deleted: ${message}`) };
-  if (release !== NOTHING && kindOf(key, kinds)?.hasRun?.(found.resource)) return { is: 'ready' };
+  if (release !== NOTHING && (child.isAdopted ?? kindOf(key, kinds)?.hasRun?.(found.resource))) return { is: 'ready' };
   return standingRejection(child, look) ?? { is: 'due', move: { action: 'delete', key } };
 }

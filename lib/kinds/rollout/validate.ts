@@ -23,6 +23,7 @@ export function validate({ metadata: { namespace }, spec }: Manifest<Spec>, { ki
   const { resources, stages, overrides } = spec;
   const identities = resources.map((template) => canonicalJson(identityOf(template, namespace)));
   return [
+    ...secretsIn({ resources, overrides }, 'spec'),
     ...stages.flatMap(({ name }, index) =>
       when(
         stages.findIndex((stage) => stage.name === name) < index,
@@ -54,6 +55,16 @@ export function validate({ metadata: { namespace }, spec }: Manifest<Spec>, { ki
       ]);
     }),
   ];
+}
+
+/** A child's own checks come too late for these, as the Rollout's manifest is stored before them. */
+function secretsIn(value: unknown, path: string): Problem[] {
+  if (Array.isArray(value)) return value.flatMap((item, index) => secretsIn(item, `${path}[${index}]`));
+  if (!isRecord(value)) return [];
+  const hasData = [value.data, value.stringData].some((data) => Object.keys(data ?? {}).length > 0);
+  if (value.kind === 'Secret' && hasData)
+    return [{ path, message: 'has data, and Lullplane stores no secrets; create it another way' }];
+  return Object.entries(value).flatMap(([key, inner]) => secretsIn(inner, `${path}.${key}`));
 }
 
 const sampled = <T>(template: T) => fillCluster(template, 'sample', () => 'sample');

@@ -24,6 +24,22 @@ test.each([
     { stages: [{ ...stage, maxConcurrent: '250%' }] },
     'spec.stages[0].maxConcurrent: must be a number, or a percentage',
   ],
+  [
+    {
+      resources: [
+        {
+          kind: 'Bundle',
+          metadata: { name: 'shop' },
+          spec: {
+            objects: [
+              { apiVersion: 'v1', kind: 'Secret', metadata: { name: '{{cluster.name}}' }, data: { key: 'eA==' } },
+            ],
+          },
+        },
+      ],
+    },
+    'spec.resources[0].spec.objects[0]: has data',
+  ],
   [{ stages: [stage, stage] }, 'spec.stages[1].name: is taken'],
   [{ resources: [shop, shop] }, 'spec.resources[1].metadata.name: is taken'],
   [{ resources: [{ ...shop, kind: 'Cluster' }] }, 'spec.resources[0].kind: a Cluster cannot be rolled out'],

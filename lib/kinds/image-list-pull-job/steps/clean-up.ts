@@ -12,7 +12,8 @@ export async function cleanUp(
   const left = await objects.prune();
   if (!type || left.length === 0) return { forget: true };
   return {
-    phase: 'Deleting',
+    // A job that expires keeps its result to the end, for whoever finds only that it is gone.
+    phase: resource.metadata.deletionTimestamp ? 'Deleting' : resource.status.phase,
     health: reconciling('Deleting', `waiting for ${plural(left.length, type.kind)} to go`),
     status: resource.status,
     next: 1,

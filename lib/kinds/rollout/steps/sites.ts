@@ -31,6 +31,10 @@ export const releaseName = (id: string): string => `release#${id}`;
 type Context = Surroundings<typeof rollout> & { resumedAt: number };
 type Registered = Extract<ClusterFacts, { state: 'registered' }>;
 
+/** What we create starts at generation 1. */
+const isAdopted = (before: Child, { generation = 1 }: Partial<Child>) =>
+  before.isAdopted ?? ((before.uid === undefined && generation > 1) || undefined);
+
 export class Sites {
   course: Course;
   members: Member[] = [];
@@ -202,7 +206,9 @@ export class Sites {
         const sent = await this.#send(move);
         const { children = [] } = this.siteOf(member.cluster) ?? {};
         const after = (child: Child): Child =>
-          move.action === 'apply' ? { key: child.key, ...sent } : { ...child, ...sent };
+          move.action === 'apply'
+            ? { key: child.key, ...sent, isAdopted: isAdopted(child, sent) }
+            : { ...child, ...sent };
         this.change(member, { children: children.map((child) => (child.key === move.key ? after(child) : child)) });
       }
     };
@@ -219,7 +225,7 @@ export class Sites {
       : children.send(move.action, ref));
     const rejection = problems && { round, at, message: problems.map(formatProblem).join('; ') };
     if (move.action === 'apply')
-      return { hash: move.wanted.hash, work: workOf(move.wanted, kinds), uid, generation, rejection };
+      return { hash: move.wanted.hash, work: workOf(move.wanted, kinds), uid, generation, rejection, sentIn: round };
     return { rejection, ...(move.action === 'retry' && { retried: { round, at } }) };
   }
 
