@@ -118,7 +118,7 @@ export function roleResources(options: StackOptions): CfnResources {
   };
   const read: IamNeed = {
     actions: ['dynamodb:GetItem', 'dynamodb:BatchGetItem', 'dynamodb:Query'],
-    resources: [tableArn(options), `${tableArn(options)}/index/list`],
+    resources: [tableArn(options), `${tableArn(options)}/index/list`, `${tableArn(options)}/index/due`],
   };
   const readOutcomes: IamNeed = {
     actions: ['dynamodb:GetItem', 'dynamodb:BatchGetItem'],

@@ -1,5 +1,5 @@
 // Builds what the package ships. npm runs it before packing, and when installing from git, on any Node.js from 20.
-import { cpSync, rmSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { main, provideModules, ROOT, run } from './launch.mjs';
 
@@ -9,7 +9,12 @@ await main(async () => {
     rmSync(join(ROOT, 'dist', folder), { recursive: true, force: true });
   // Node.js refuses TypeScript under node_modules.
   const status = await run('tsc', [], { cwd: ROOT, stdio: ['ignore', 2, 2] });
-  cpSync(join(ROOT, 'lib/console/assets'), join(ROOT, 'dist/lib/console/assets'), { recursive: true });
+  const { importSource } = await import('./bundle.mjs');
+  const page = /** @type {typeof import('../../lib/console/page-files.ts')} */ (
+    await importSource(join(ROOT, 'lib/console/page-files.ts'), join(ROOT, 'dist'))
+  );
+  const files = await page.bundlePage(join(ROOT, 'lib/console/web'));
+  writeFileSync(join(ROOT, 'dist/lib/console', page.BUNDLED), JSON.stringify(files));
   await (await import('./build.mjs')).buildSandbox();
   return status;
 });

@@ -60,7 +60,7 @@ const TASKS = {
     await providePrograms(['cfn-lint']);
     return inRoot('cfn-lint', ...(await (await builder()).buildTemplatesToLint()));
   },
-  typecheck: () => inRoot('tsc', '--noEmit'),
+  typecheck: async () => (await inRoot('tsc', '--noEmit')) || inRoot('tsc', '--project', 'lib/console/web'),
   format: () => inRoot('oxfmt'),
   docs: () => inRoot('node', 'infra/docs/write.ts'),
 };

@@ -28,6 +28,24 @@ export const LogsAnswer = z.object({
 });
 export type LogsAnswer = z.infer<typeof LogsAnswer>;
 
+export const ObjectSummary = z.object({
+  uid: z.string(),
+  parent: z.string().optional().describe('The uid of the listed object that made it.'),
+  kind: z.string(),
+  namespace: z.string().optional(),
+  name: z.string(),
+  state: z.enum(['ready', 'waiting', 'failing']).optional().describe('Absent for a type that tells none.'),
+  note: z.string().optional(),
+  containers: z.array(z.string()).optional().describe('Of a pod that `logs` can read.'),
+});
+export type ObjectSummary = z.infer<typeof ObjectSummary>;
+
+export const ObjectsAnswer = z.object({
+  objects: z.array(ObjectSummary),
+  omitted: z.number().describe('How many did not fit the answer. Those in trouble are the last to be left out.'),
+});
+export type ObjectsAnswer = z.infer<typeof ObjectsAnswer>;
+
 export const KillPodAnswer = z.object({ pod: z.string(), uid: z.string() });
 export type KillPodAnswer = z.infer<typeof KillPodAnswer>;
 

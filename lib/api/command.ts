@@ -106,6 +106,7 @@ export const Command = z.discriminatedUnion('action', [
       .optional()
       .describe('To follow a log: "" at first, and then the cursor of the last answer.'),
   }),
+  action('objects', target),
   action('kill-pod', { ...target, pod: DnsSubdomain }),
   action('diagnose', target),
   action('restore', {

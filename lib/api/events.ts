@@ -18,7 +18,7 @@ export const Outcome = z.object({
   generation: z.number().optional(),
   fields: z.array(z.string()).optional().describe('The paths that an apply or patch changed; the first ten.'),
   problems: z.array(Problem).optional().describe('Why the command was rejected.'),
-  answer: z.unknown().optional().describe('What a preview, logs, kill-pod or diagnose command found.'),
+  answer: z.unknown().optional().describe('What a preview, logs, objects, kill-pod or diagnose command found.'),
 });
 export type Outcome = z.infer<typeof Outcome>;
 

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { DiagnoseAnswer, type Finding, KillPodAnswer, LogsAnswer, PreviewAnswer } from '../api/answers.ts';
+import { DiagnoseAnswer, type Finding, KillPodAnswer, LogsAnswer, ObjectsAnswer, PreviewAnswer } from '../api/answers.ts';
 import type { KindSchemas, KindSummary } from '../api/catalog.ts';
 import type { CommandInput } from '../api/command.ts';
 import type { Outcome, Revision, Transition } from '../api/events.ts';
@@ -229,6 +229,11 @@ export class Lullplane<Own extends KindDefinition = never> {
         )
       ).answer,
     );
+  }
+
+  /** The names and states of a resource's Kubernetes objects and pods, without their content. */
+  async objects(target: Target, options: CommandOptions = {}): Promise<ObjectsAnswer> {
+    return ObjectsAnswer.parse((await this.#run({ action: 'objects', ...this.resolve(target) }, options)).answer);
   }
 
   /** Deletes one of the resource's own pods. */

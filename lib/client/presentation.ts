@@ -15,6 +15,12 @@ const presenters = new WeakMap<Resource, Presenter>();
 
 export const presentAs = (resource: Resource, presenter: Presenter): void => void presenters.set(resource, presenter);
 
+/** The kind's code, if it is at hand, and the resource as that code sees it. */
+export function codeFor(resource: Resource): { kind: KindDefinition; whole: Resource } | undefined {
+  const presenter = presenters.get(resource);
+  return presenter?.kind && presenter;
+}
+
 function displayFor(resource: Resource): Display {
   const presenter = presenters.get(resource);
   if (presenter?.kind) return displayOf(presenter.kind, presenter.whole);

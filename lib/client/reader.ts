@@ -179,7 +179,7 @@ export async function readCatalog(table: Table): Promise<KindSummary[] | undefin
   return item && (JSON.parse(item.value) as KindSummary[]);
 }
 
-const unlessDenied = <T>(read: Promise<T>): Promise<T | undefined> =>
+export const unlessDenied = <T>(read: Promise<T>): Promise<T | undefined> =>
   read.catch((error: unknown) => {
     if (error instanceof Error && error.name === 'AccessDeniedException') return undefined;
     throw error;

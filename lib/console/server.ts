@@ -1,93 +1,88 @@
-// A read-only view of the fleet, on loopback, with the user's own AWS credentials.
+// A view of the fleet, on loopback, with the user's own AWS credentials.
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { readFile } from 'node:fs/promises';
-import { createServer, type IncomingMessage } from 'node:http';
+import type { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { displayName, type ObservedResource, refOf } from '../api/resource.ts';
+import { createAdaptorServer } from '@hono/node-server';
+import { Hono } from 'hono';
+import { HTTPException } from 'hono/http-exception';
+import { secureHeaders } from 'hono/secure-headers';
 import { messageOf } from '../api/values.ts';
 import type { Lullplane } from '../client/client.ts';
-import { type Html, html } from './html.ts';
-import { overview } from './overview.ts';
-import { page } from './parts.ts';
-import { MAX_ROWS, resourceView, timeline } from './resource.ts';
+import { CommandRejected, LullplaneError } from '../client/errors.ts';
+import { Mirror } from '../client/mirror.ts';
+import { api, refIn } from './api.ts';
+import { Fleet } from './fleet.ts';
+import { pageFiles } from './page-files.ts';
+import { TOKEN_HEADER } from './shapes.ts';
 
-interface Answer {
-  status: number;
-  type: string;
-  body: string;
+export interface ConsoleOptions {
+  /** A free one by default. */
+  port?: number;
+  allowChanges?: boolean;
 }
 
-const ASSETS: Record<string, string> = { '/console.css': 'text/css', '/console.js': 'text/javascript' };
-const HEADERS = {
-  'content-security-policy':
-    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
-  'x-content-type-options': 'nosniff',
-  'cache-control': 'no-store',
+const [NONE, SELF] = [["'none'"], ["'self'"]];
+const POLICY = {
+  defaultSrc: NONE,
+  scriptSrc: SELF,
+  styleSrc: SELF,
+  connectSrc: SELF,
+  imgSrc: SELF,
+  formAction: NONE,
+  frameAncestors: NONE,
+  baseUri: NONE,
 };
+const TYPES = { 'main.js': 'text/javascript', 'main.css': 'text/css', 'icon.svg': 'image/svg+xml' };
 
-export async function startConsole(client: Lullplane, port: number): Promise<{ url: string; close: () => void }> {
-  const listFleet = cachedListing(client);
-  const server = createServer((request, response) => {
-    void answer(request).then(({ status, type, body }) =>
-      response.writeHead(status, { ...HEADERS, 'content-type': `${type}; charset=utf-8` }).end(body),
-    );
-  });
-  await once(server.listen(port, '127.0.0.1'), 'listening');
-  const { port: bound } = server.address() as AddressInfo;
-  const text = (status: number, body: string): Answer => ({ status, type: 'text/plain', body });
-  const view = (status: number, title: string, main: Html, search = ''): Answer => ({
-    status,
-    type: 'text/html',
-    body: page(client.stack, title, search, main).text,
-  });
+/** With `allowChanges`, the address ends in a token, so that the machine's other users cannot make changes either. */
+export async function startConsole(
+  client: Lullplane,
+  { port = 0, allowChanges }: ConsoleOptions = {},
+): Promise<{ url: string; close: () => void }> {
+  const files = await pageFiles();
+  const shell = files['index.html'] ?? '';
+  const token = allowChanges ? randomUUID() : undefined;
+  const mirror = new Mirror(client);
+  const fleet = new Fleet(mirror);
 
-  async function answer({ method, url = '/', headers }: IncomingMessage): Promise<Answer> {
+  const app = new Hono();
+  app.use(secureHeaders({ contentSecurityPolicy: POLICY, strictTransportSecurity: false }));
+  app.use(async (c, next) => {
+    c.header('cache-control', 'no-store');
+    const { host = '', origin = `http://${host}` } = c.req.header();
     // Any other name is a web page that has pointed its own domain at this port.
-    if (![`127.0.0.1:${bound}`, `localhost:${bound}`].includes(headers.host ?? '')) return text(403, 'unknown host');
-    if (method !== 'GET' && method !== 'HEAD') return text(405, 'the console only reads');
-    try {
-      const { pathname, searchParams } = new URL(url, 'http://console');
-      const [type, search, key] = [ASSETS[pathname], searchParams.get('q')?.trim() ?? '', searchParams.get('key')];
-      if (type)
-        return { status: 200, type, body: await readFile(new URL(`assets${pathname}`, import.meta.url), 'utf8') };
-      if (pathname === '/') return view(200, 'Fleet', overview(await listFleet(), search), search);
-      if (pathname !== '/resource' || !key) return text(404, 'no such page');
+    if (!/^(127\.0\.0\.1|localhost)(:\d+)?$/.test(host)) return c.text('unknown host', 403);
+    const isOurs = origin === `http://${host}` && c.req.header(TOKEN_HEADER) !== undefined;
+    if (c.req.path.startsWith('/api/') && !isOurs) return c.text("only the console's own page may ask", 403);
+    return next();
+  });
+  app.route('/api', api(client, mirror, fleet, token));
+  for (const [name, type] of Object.entries(TYPES))
+    app.get(`/${name}`, (c) => c.body(files[name] ?? '', 200, { 'content-type': `${type}; charset=utf-8` }));
+  app.on('GET', ['/', '/clusters', '/activity'], (c) => c.html(shell));
+  app.get('/resource', (c) => {
+    refIn(client, c.req.query('key'));
+    return c.html(shell);
+  });
+  // The page itself says what is wrong with its address.
+  app.notFound((c) => c.html(shell, 404));
+  app.onError((error, c) => {
+    const status = error instanceof HTTPException ? error.status : error instanceof CommandRejected ? 409 : 503;
+    if (!c.req.path.startsWith('/api/')) return c.html(shell, status);
+    return c.json({ error: messageOf(error) || String((error as { code?: string }).code) }, status);
+  });
 
-      const ref = refOf(key);
-      const resource = await client.get(ref);
-      const latest = resource ? await client.latestHistory(resource, MAX_ROWS + 1) : [];
-      // Earlier incarnations are shown only where there is room.
-      const history = latest.length > MAX_ROWS ? latest : await client.history(ref);
-      const top = resource
-        ? resourceView(resource, await client.details(resource))
-        : html`<h1>${displayName(ref)} does not exist</h1>`;
-      return view(resource || history.length > 0 ? 200 : 404, ref.name, html`${top}${timeline(history)}`);
-    } catch (error) {
-      return view(502, 'Error', html`<h1>Cannot read the stack</h1><p>${messageOf(error)}</p>`);
-    }
-  }
-
+  const server = createAdaptorServer({ fetch: app.fetch, overrideGlobalObjects: false }) as Server;
+  await once(server.listen(port, '127.0.0.1'), 'listening').catch((error: unknown) => {
+    throw new LullplaneError(`cannot listen on port ${port}: ${messageOf(error)}; choose another with --port`);
+  });
+  void fleet.catchUp();
   return {
-    url: `http://127.0.0.1:${bound}/`,
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/${token ? `#token=${token}` : ''}`,
     close() {
+      fleet.close();
       server.close().closeAllConnections();
     },
-  };
-}
-
-/** Each listing reads every resource, and is billed: the larger the fleet, the longer one is kept. */
-function cachedListing(client: Lullplane): () => Promise<ObservedResource[]> {
-  let listing: Promise<ObservedResource[]> | undefined;
-  let freshUntil = Infinity;
-  return async () => {
-    if (!listing || performance.now() > freshUntil) {
-      freshUntil = Infinity;
-      listing = client.list({ cluster: '*' });
-      listing.then(
-        ({ length }) => (freshUntil = performance.now() + 500 + 10 * length),
-        () => (freshUntil = 0),
-      );
-    }
-    return listing;
   };
 }

@@ -18,6 +18,7 @@ export {
   type Reach,
   type ResourceOf,
   type Section,
+  type Stage,
   type SettingsOf,
   type SpecOf,
   type StatusOf,

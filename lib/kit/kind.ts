@@ -7,6 +7,7 @@ import { check, formatProblem, type Problem } from '../api/problems.ts';
 import type { Manifest, Resource } from '../api/resource.ts';
 import type { ObjectType } from '../kube/types.ts';
 import type { Edits } from './edits.ts';
+import type { Health } from './health.ts';
 import type { Registry } from './registry.ts';
 
 /** `resources` are CloudFormation `Fn::Sub` strings; `*` when absent. */
@@ -89,6 +90,20 @@ export interface Section {
   title: string;
   headers: string[];
   rows: (string | number | undefined)[][];
+}
+
+/** One column of the console's board of stages by clusters. */
+export interface Stage {
+  name: string;
+  phase: string;
+  note?: string;
+  clusters: {
+    name: string;
+    state: string;
+    health?: Health['state'];
+    /** Why it holds up the others, if it does. */
+    holdup?: string;
+  }[];
 }
 
 export interface KindDefinition<
@@ -204,6 +219,8 @@ export interface KindDefinition<
   progress?(resource: Resource<z.output<Spec>, z.output<Status>>): { percent: number; text: string } | undefined;
   /** `details` are the resource's detail items, by name. */
   describe?(resource: Resource<z.output<Spec>, z.output<Status>>, details: ReadonlyMap<string, unknown>): Section[];
+  /** For a kind that works through clusters in stages. */
+  stages?(resource: Resource<z.output<Spec>, z.output<Status>>, details: ReadonlyMap<string, unknown>): Stage[];
 }
 
 export type SpecOf<K extends KindDefinition> = z.output<K['spec']>;

@@ -5,6 +5,8 @@ import type { Details } from './services.ts';
 export const SAMPLES = 'samples';
 
 export interface Samples {
+  /** Such as `Rate` or `Lag`. */
+  title?: string;
   /** Such as `bytes/s` or `seconds`. */
   unit: string;
   points: [epochMs: number, value: number][];
@@ -25,8 +27,9 @@ export async function recordSample(
   { details, now }: { details: Details; now: number },
   unit: string,
   value: number,
+  title?: string,
 ): Promise<void> {
   const { points = [] } = (await details.get<Samples>(SAMPLES)) ?? {};
   if (!Number.isFinite(value) || now - (points.at(-1)?.[0] ?? -Infinity) < MIN_INTERVAL_MS) return;
-  await details.put([[SAMPLES, { unit, points: thinned([...points, [now, value]]) } satisfies Samples]]);
+  await details.put([[SAMPLES, { title, unit, points: thinned([...points, [now, value]]) } satisfies Samples]]);
 }

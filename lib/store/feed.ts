@@ -20,6 +20,7 @@ interface HeadItem extends ItemKey {
 }
 
 const PAGE_BYTES = 200_000;
+const PAGES_PER_READ = 100;
 const DIGITS = 12;
 const HEAD: ItemKey = { pk: '#feed', sk: 'head' };
 
@@ -62,6 +63,14 @@ export class Feed {
   async *pagesFrom(number: number): AsyncGenerator<FeedPage> {
     const values = { pk: HEAD.pk, from: keyOfPage(number).sk, to: '9'.repeat(DIGITS) };
     for await (const { sk, value } of this.#table.query<PageItem>('#pk = :pk AND #sk BETWEEN :from AND :to', values))
+      yield { number: Number(sk), transitions: JSON.parse(value) as Transition[] };
+  }
+
+  /** Those that are still stored, newest first, from this number down. */
+  async *pagesDownFrom(number: number): AsyncGenerator<FeedPage> {
+    const values = { pk: HEAD.pk, to: keyOfPage(number).sk };
+    const options = { backwards: true, pageSize: PAGES_PER_READ };
+    for await (const { sk, value } of this.#table.query<PageItem>('#pk = :pk AND #sk <= :to', values, options))
       yield { number: Number(sk), transitions: JSON.parse(value) as Transition[] };
   }
 

@@ -9,7 +9,6 @@ import { messageOf, plural } from '../../api/values.ts';
 import type { Lullplane } from '../../client/client.ts';
 import { type DeadLetter, listDeadLetters, redriveDeadLetters } from '../../client/dead-letters.ts';
 import { age, standingOf } from '../../client/presentation.ts';
-import { startConsole } from '../../console/server.ts';
 import { Reported } from '../errors.ts';
 import { connect, onRun, outputOption, parseCount } from '../options.ts';
 import { formatTable, printable, printData } from '../print.ts';
@@ -88,10 +87,12 @@ export function addOperationCommands(program: Command): void {
 
   const web = program
     .command('console')
-    .description('serve a read-only view of the fleet on this machine')
-    .option('--port <port>', 'a free one by default', parseCount, 0);
-  onRun<{ port: number }>(web, async (_args, flags) => {
-    const { url, close } = await startConsole(await connect(flags), flags.port);
+    .description('serve a view of the fleet on this machine')
+    .option('--port <port>', 'a free one by default', parseCount, 0)
+    .option('--allow-changes', 'add buttons to approve, retry, pause and roll back');
+  onRun<{ port: number; allowChanges?: boolean }>(web, async (_args, flags) => {
+    const { startConsole } = await import('../../console/server.ts');
+    const { url, close } = await startConsole(await connect(flags), flags);
     console.log(`The console is at ${url} (Ctrl-C ends it)`);
     await Promise.race([once(process, 'SIGINT'), once(process, 'SIGTERM')]);
     close();

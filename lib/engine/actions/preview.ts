@@ -18,14 +18,18 @@ type Here = Surroundings<KindDefinition>;
 const HIDDEN = '(hidden)';
 const UNBORN_UID = '00000000-0000-0000-0000-000000000000';
 
+export const asDeleted = (resource: Resource, deletionTimestamp: string): Resource => ({
+  ...resource,
+  metadata: { ...resource.metadata, deletionTimestamp },
+});
+
 /** The resource as the command would leave it. */
 export function proposedResource(
   { command, manifest, receipt }: ActionMessage,
   cluster: string,
   current?: Resource,
 ): Resource | undefined {
-  if (command.action === 'delete')
-    return current && { ...current, metadata: { ...current.metadata, deletionTimestamp: receipt.time } };
+  if (command.action === 'delete') return current && asDeleted(current, receipt.time);
   if (!manifest) return current;
   const living = current?.metadata.deletionTimestamp ? undefined : current;
   const { uid = UNBORN_UID, generation = 0, creationTimestamp = receipt.time, retries } = living?.metadata ?? {};

@@ -15,8 +15,9 @@ import { decodeCluster } from '../stored-cluster.ts';
 import { surroundingsOf } from '../surroundings.ts';
 import { logger, measured } from '../telemetry.ts';
 import type { ActionMessage } from './message.ts';
+import { listObjects } from './objects.ts';
 import { killPod, readLogs } from './pods.ts';
-import { fitPreview, previewObjects, previewResource, proposedResource } from './preview.ts';
+import { asDeleted, fitPreview, previewObjects, previewResource, proposedResource } from './preview.ts';
 
 const RESERVE_MS = 5_000;
 
@@ -72,6 +73,8 @@ export async function runAction(
     }
     if (!current) throw new Stall('NotFound', `${displayName(ref)} no longer exists`);
     if (command.action === 'logs') return readLogs(actions, surround(current), command);
+    if (command.action === 'objects')
+      return listObjects(actions, surround(current), surround(asDeleted(current, receipt.time)));
     if (command.action === 'kill-pod') return killPod(actions, surround(current), command);
     const here = surround(current);
     const findings = await pMap(kinds, async (each) => {

@@ -47,8 +47,11 @@ export const imageListPullJob = defineKind({
     { header: 'ACTIVE', value: ({ status }) => status.active },
     { header: 'BACKEND', wide: true, value: ({ status }) => status.backend },
   ],
-  progress: ({ status: { completed = 0, desired } }) =>
-    desired ? { percent: (100 * completed) / desired, text: `${completed} of ${desired} images` } : undefined,
+  progress({ status: { completed = 0, succeeded = 0, desired } }) {
+    if (!desired) return undefined;
+    const failed = completed > succeeded ? `, ${completed - succeeded} failed` : '';
+    return { percent: (100 * succeeded) / desired, text: `${succeeded} of ${desired} images${failed}` };
+  },
   describe: ({ status: { failedImageStatuses = [] } }) => [
     {
       title: 'Failed images',

@@ -1,5 +1,5 @@
 import { API_VERSION, defineKind } from '../../kit/index.ts';
-import { columns, describe, progress } from './display.ts';
+import { board, columns, describe, progress } from './display.ts';
 import { releaseId, releaseOf } from './release.ts';
 import { ApproveRequest, SkipRequest, Spec, Status } from './schema.ts';
 import { awaited, refuseApproval, refuseSkip, validate } from './validate.ts';
@@ -38,4 +38,5 @@ export const rollout = defineKind({
   columns,
   progress,
   describe,
+  stages: board,
 });

@@ -1,6 +1,6 @@
-import type { Column, Section } from '../../kit/index.ts';
+import type { Column, Health, Section, Stage } from '../../kit/index.ts';
 import { holdupOf } from './report.ts';
-import { ROSTER, type Roster, siteName, unpack } from './roster.ts';
+import { type Member, ROSTER, type Roster, siteName, unpack } from './roster.ts';
 import type { Rollout, StageStatus } from './schema.ts';
 import type { Site } from './site.ts';
 
@@ -29,12 +29,35 @@ export function progress(rollout: Rollout): { percent: number; text: string } | 
   };
 }
 
-export function describe({ status }: Rollout, details: ReadonlyMap<string, unknown>): Section[] {
-  const { stages = [], marks = '' } = status;
+const HEALTH: Record<string, Health['state']> = { Ready: 'ready', Updating: 'reconciling', Failed: 'stalled' };
+
+function membersOf({ status }: Rollout, details: ReadonlyMap<string, unknown>): Member[] {
   const roster = details.get(ROSTER) as Roster | undefined;
+  return roster && roster.id === status.roster ? unpack(roster, status.marks ?? '') : [];
+}
+
+export function board(rollout: Rollout, details: ReadonlyMap<string, unknown>): Stage[] {
+  const members = membersOf(rollout, details);
+  const clusterOf = (member: Member): Stage['clusters'][number] => {
+    const site = details.get(siteName(member.cluster)) as Site | undefined;
+    const { cluster, state, resource, reason, message } = holdupOf(member, site);
+    const health = HEALTH[state];
+    const why = [resource, reason, message].filter(Boolean).join(': ');
+    return { name: cluster, state, health, holdup: health && health !== 'ready' ? why || state : undefined };
+  };
+  return (rollout.status.stages ?? []).map(({ name, phase, ready, total, bakesUntil }) => ({
+    name,
+    phase,
+    note: `${ready} of ${total} ready${bakesUntil ? `; bakes until ${bakesUntil}` : ''}`,
+    clusters: members.filter(({ stage }) => stage === name).map(clusterOf),
+  }));
+}
+
+export function describe(rollout: Rollout, details: ReadonlyMap<string, unknown>): Section[] {
+  const { stages = [] } = rollout.status;
   const place = (stage: string | undefined) =>
     (stages.findIndex(({ name }) => name === stage) + stages.length + 1) % (stages.length + 1);
-  const members = roster && roster.id === status.roster ? unpack(roster, marks) : [];
+  const members = membersOf(rollout, details);
   return [
     {
       title: 'Stages',

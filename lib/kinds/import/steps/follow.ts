@@ -1,6 +1,6 @@
 // Follows a task that Lightning has, to its end.
 import type { V1Pod } from '@kubernetes/client-node';
-import { type Live, secondsSince } from '../../../kit/index.ts';
+import { type Live, recordSample, secondsSince } from '../../../kit/index.ts';
 import { progressText } from '../display.ts';
 import type { LedgerRow } from '../ledger.ts';
 import { someOf, tableName } from '../names.ts';
@@ -61,6 +61,11 @@ export async function follow(context: Context, before: Status, { lightning, pod,
     progress,
     tables: tableStatuses(look, hasErrors(reply) ? await readRedactor(context) : String),
   };
+  if (!verdict && before.progress) {
+    // The progress keeps its last rate while nothing moves.
+    const rate = progress.lastMoveTime === before.progress.lastMoveTime ? 0 : (progress.bytesPerSecond ?? 0);
+    await recordSample(context, 'bytes/s', rate, 'Rate');
+  }
   if (!verdict) return running(context, { ...status, progress }, reply);
 
   const isLearning = look.ledger.some(({ state }, index) => state !== earlier[index]?.state);
