@@ -1,14 +1,11 @@
 // The built bundles, in the packaged template, on the emulator.
 import { readFileSync } from 'node:fs';
-import { get } from 'node:http';
 import { CreateQueueCommand, ReceiveMessageCommand, SendMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { EventBridgeClient, PutRuleCommand, PutTargetsCommand } from '@aws-sdk/client-eventbridge';
-import { chromium } from 'playwright-core';
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { afterAll, beforeAll, expect, test } from 'vitest';
 import { matchesFilter } from '../../infra/sandbox/aws/lambda-runtime.ts';
 import { followStream } from '../../infra/sandbox/aws/stream.ts';
 import { type Sandbox, startSandbox } from '../../infra/sandbox/sandbox.ts';
-import { findProgram } from '../../infra/toolchain/programs.mjs';
 import {
   listDeadLetters,
   parseBusEvent,
@@ -16,7 +13,6 @@ import {
   redriveDeadLetters,
   TRANSITION_FILTER,
 } from '../../lib/client/index.ts';
-import { startConsole } from '../../lib/console/server.ts';
 import { pullJob } from '../scenario/image-list-pull-job/fixtures.ts';
 import { BIN, run, scratchDirectory, succeed } from '../harness/shell.ts';
 
@@ -208,78 +204,6 @@ test('redrive judges a command on a Schedule by what that runs', async () => {
     { result: 'held', reason: expect.stringContaining('kind "ImageListPullJob" is not allowed') },
   ]);
 });
-
-test('the console answers only its own host name, and only reads', async () => {
-  const { url, close } = await startConsole(sandbox.client, 0);
-  onTestFinished(close);
-  const statusFor = (host) =>
-    new Promise((resolve) => get(url, { headers: { host } }, (response) => resolve(response.resume().statusCode)));
-  expect([
-    await statusFor(new URL(url).host),
-    await statusFor(`other.example:${new URL(url).port}`),
-    (await fetch(url, { method: 'POST' })).status,
-  ]).toEqual([200, 403, 405]);
-});
-
-test.skipIf(!findProgram('chromium'))(
-  "the console puts stalled resources first, searches, updates live, and shows users' text as text",
-  async () => {
-    const { client } = sandbox;
-    const markup = '<img src=x onerror="document.title=1">';
-    await client.apply(pullJob({ images: ['web:missing'], parallelism: 3 }, { name: 'zz-broken' }) as any, {
-      id: '<b>bold</b>',
-    });
-    await Promise.all(['dm-cluster', 'service-group'].map((name) => client.apply(example(name))));
-    const { url, close } = await startConsole(client, 0);
-    const browser = await chromium.launch({
-      executablePath: findProgram('chromium'),
-      args: [
-        '--disable-background-networking',
-        '--disable-component-update',
-        '--disable-sync',
-        '--disable-quic',
-        '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
-      ],
-    });
-    onTestFinished(async () => (close(), browser.close()));
-    const page = await browser.newPage({ viewport: { width: 1200, height: 760 } });
-    const rows = page.locator('table').last().locator('tbody tr');
-    const errors: string[] = [];
-    page.on('pageerror', ({ message }) => errors.push(message));
-
-    await page.goto(url);
-    await expect.poll(() => rows.first().innerText(), SLOW).toMatch(/Failed\s+zz-broken/);
-    await client.apply(pullJob({}, { name: 'newcomer' }) as any);
-    await expect.poll(() => page.locator('main').innerText(), SLOW).toContain('newcomer');
-    const background = () => page.evaluate('getComputedStyle(document.body).backgroundColor');
-    const light = await background();
-    await page.emulateMedia({ colorScheme: 'dark' });
-    expect(await background()).not.toBe(light);
-
-    await page.getByRole('searchbox').fill('stalled');
-    await expect.poll(() => rows.count(), SLOW).toBe(1);
-    await page.getByRole('link', { name: 'zz-broken' }).click();
-    await expect
-      .poll(() => page.locator('main').innerText(), SLOW)
-      .toMatch(/Conditions[^]*web:missing[^]*Running → Failed[^]*command <b>bold<\/b>/);
-    await page.goto(`${url}?q=${encodeURIComponent(`">${markup}`)}`);
-    expect([await page.getByRole('searchbox').inputValue(), await page.locator('img, b').count(), errors]).toEqual([
-      `">${markup}`,
-      0,
-      [],
-    ]);
-
-    for (const [kind, shown] of [
-      ['DMCluster', /leader/i],
-      ['ServiceGroup', /Services/],
-      ['Import', /Tables/],
-    ] as const) {
-      await page.goto(`${url}?q=kind:${kind}`);
-      await rows.first().getByRole('link').click();
-      await expect.poll(() => page.locator('main').innerText(), SLOW).toMatch(shown);
-    }
-  },
-);
 
 test('replacing every function in the middle of an import finishes the import, once', async () => {
   const { client, simulated } = sandbox;

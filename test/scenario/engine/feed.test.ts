@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { keyOf } from '../../../lib/api/resource.ts';
-import { startConsole } from '../../../lib/console/server.ts';
+import { ResourcePages } from '../../../lib/console/resource.ts';
 import { ConfigMaps } from '../../../lib/kit/index.ts';
 import { Feed } from '../../../lib/store/feed.ts';
 import { itemKeys } from '../../../lib/store/items.ts';
@@ -83,9 +83,8 @@ scenario("describe and the console read a resource's last transitions alone", as
   expect((await world.client.latestHistory(resource, 3)).map(({ sequence }) => sequence)).toEqual([299, 300, 301]);
   expect(scanned).toEqual([3]);
 
-  const { url, close } = await startConsole(world.client, 0);
-  const page = await (await fetch(`${url}resource?key=${keyOf(note)}`)).text().finally(close);
-  expect([page.match(/ from TESTER/g)?.length, page.includes('expired or lost')]).toEqual([200, false]);
+  const { entries, hasMore } = await new ResourcePages(world.client as any).history(note, 200);
+  expect([entries.length, hasMore, entries.some(({ missing }) => missing > 0)]).toEqual([200, true, false]);
   expect(scanned.filter(Boolean)).toEqual([3, 201]);
 });
 
