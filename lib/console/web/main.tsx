@@ -57,7 +57,7 @@ function App() {
             <input
               type="search"
               aria-label="Search"
-              placeholder={searches === '/' ? 'Search resources, or filter: is:stalled' : 'Search transitions'}
+              placeholder={searches === '/' ? 'Search or filter resources' : 'Search transitions'}
               value={q}
               maxLength={1000}
               autocapitalize="none"

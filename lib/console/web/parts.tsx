@@ -9,8 +9,10 @@ import type { Answer } from './data.ts';
 
 const ROWS_AT_FIRST = 25;
 const LONG_TEXT = 40;
+const ACRONYMS = /\b(ip|id|uid|url|cpu|dm|gtid|api)\b/gi;
 
-export const sentenceCase = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1).toLowerCase();
+export const sentenceCase = (text: string): string =>
+  (text.charAt(0).toUpperCase() + text.slice(1).toLowerCase()).replaceAll(ACRONYMS, (word) => word.toUpperCase());
 export const numberText = (count: number): string => count.toLocaleString('en');
 
 export function useTitle(title: string): void {

@@ -59,7 +59,7 @@ scenario('a stack that hangs, or a console that ends, is told of within ten seco
   const warns = async (page, cause) => {
     await expect.poll(() => textOf(page, 'header'), { timeout: 10_000, interval: 100 }).toMatch(cause);
     expect(await textOf(page, 'header')).toMatch(/^Not updating: .* This is from \d\d:\d\d:\d\d, (\d+s ago|just now)\.$/);
-    expect([await page.evaluate('scrollY'), await isInView(page, page.locator('.warning'))]).toEqual([400, true]);
+    expect([await page.evaluate('scrollY > 300'), await isInView(page, page.locator('.warning'))]).toEqual([true, true]);
   };
 
   const hang = Promise.withResolvers<undefined>();

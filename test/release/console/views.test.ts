@@ -3,7 +3,7 @@ import { scenario } from '../../harness/scenario.ts';
 import { noteOf, scenario as withOwnKinds } from '../../scenario/engine/own-kinds.ts';
 import { importOf, prepare } from '../../scenario/import/fixtures.ts';
 import { run, runsOf, scheduleOf } from '../../scenario/schedule/fixtures.ts';
-import { group, ports, service } from '../../scenario/service-group/fixtures.ts';
+import { group, OWN, ports, service } from '../../scenario/service-group/fixtures.ts';
 import { audit, comesToShow, IN_BROWSER, lists, open, pathOf, shows, textOf, useBrowser } from './browser.ts';
 
 useBrowser();
@@ -24,12 +24,12 @@ scenario("a resource's pods stand under their workloads, each with its log", IN_
   }
   await desk.getByLabel('Follow').check();
   const pod = (await textOf(desk, 'section:has(.log) h2')).replace('Log of ', '');
-  world.cluster.logOf(pod).push('a later line');
+  world.cluster.find({ namespace: OWN, name: pod })!.logOf('web').push('a later line');
   await comesToShow(world, desk, 'a later line', '.log');
 });
 
 scenario("an Import's rate is plotted, and its log is there after its pod", IN_BROWSER, async (world) => {
-  await prepare(world);
+  (await prepare(world)).secondsPerTask = 200;
   const target = await world.apply(importOf());
   const resource = await world.untilPhase(target, 'Completed');
   const { points }: any = (await world.client.details(resource)).get('samples');
