@@ -43,6 +43,8 @@ export function stepRules({ rbac }: StepDeclaration): RbacRule[] {
 
 const WRITES = new Set(['create', 'patch', 'delete']);
 const WORKLOADS = new Set(['deployments', 'statefulsets', 'daemonsets', 'jobs', 'cronjobs']);
+/** To try a workload's pods in a preview, and to show them and their logs. */
+const FOR_PODS = [core(['pods'], ['create', 'list']), core(['pods/log'], ['get'])];
 
 /** Previews are dry runs of what the steps do, and of a workload's pods, so `run-action` needs those rules too. */
 export function rulesOf(kind: KindDefinition): RbacRule[] {
@@ -51,7 +53,7 @@ export function rulesOf(kind: KindDefinition): RbacRule[] {
   const makesPods = rules.some(({ resources }) => resources.some((name) => WORKLOADS.has(name)));
   return [
     ...rules,
-    ...(makesPods ? [{ ...core(['pods'], ['create']), optional: true }] : []),
+    ...(makesPods ? FOR_PODS.map((rule) => ({ ...rule, optional: true })) : []),
     ...actionRbac,
     ...watchRules(kind),
   ];

@@ -21,7 +21,10 @@ export interface Actions<K extends KindDefinition = KindDefinition> {
    * applying and pruning, such as growing a volume, is returned as a `Change`.
    */
   desiredObjects?(surroundings: Surroundings<K>): Promise<(Desired | Change)[]>;
-  /** The resource's own pods: the only ones that `logs` and `kill-pod` can reach. `wanted` is the name in the command. */
+  /**
+   * The resource's own pods: the only ones that `logs` and `kill-pod` can reach. `wanted` is the name in the command.
+   * Without it, `logs` reaches the pods of the resource's workloads, and `kill-pod` none.
+   */
   pods?(surroundings: Surroundings<K>, wanted?: string): Promise<Live<V1Pod>[]>;
   /** The pod that `logs` reads when `wanted` names none of `pods`, but a part of the resource, such as a service. */
   podOfPart?(wanted: string, pods: Live<V1Pod>[], surroundings: Surroundings<K>): Live<V1Pod> | undefined;

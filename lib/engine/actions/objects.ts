@@ -6,7 +6,9 @@ import { chunksUpTo, plural, truncate } from '../../api/values.ts';
 import type { Actions } from '../../kit/actions.ts';
 import type { KindDefinition } from '../../kit/kind.ts';
 import type { Surroundings } from '../../kit/step.ts';
+import { unlessForbidden } from '../../kube/errors.ts';
 import type { Live } from '../../kube/types.ts';
+import { ownObjects, parentFinder, podsOfWorkloads } from './workloads.ts';
 
 type Here = Surroundings<KindDefinition>;
 type Verdict = Pick<ObjectSummary, 'state' | 'note'>;
@@ -20,12 +22,11 @@ const MAX_NOTE = 300;
 const STARTING = new Set(['ContainerCreating', 'PodInitializing']);
 const URGENCY = ['failing', 'waiting', 'ready', undefined];
 
-/** `leaving` is the resource as if deleted, for which a kind observes all that it owns and plans nothing new. */
 export async function listObjects(actions: Actions, here: Here, leaving: Here): Promise<ObjectsAnswer> {
-  if (actions.kind.spansClusters) return { objects: [], omitted: 0 };
-  const [pods = []] = await Promise.all([actions.pods?.(here), actions.desiredObjects?.(leaving)]);
+  const own = await ownObjects(actions, leaving);
+  const pods = (await (actions.pods?.(here) ?? unlessForbidden(podsOfWorkloads(here.kube, own)))) ?? [];
   const readable = new Map(pods.map((pod) => [pod.metadata.uid, pod]));
-  const lives = [...leaving.objects.live.filter(({ metadata }) => !readable.has(metadata.uid)), ...pods];
+  const lives = [...own.filter(({ metadata }) => !readable.has(metadata.uid)), ...pods];
   const parentOf = parentFinder(lives);
   const all = lives.map((live): ObjectSummary => {
     const { uid, namespace, name, deletionTimestamp } = live.metadata;
@@ -43,18 +44,6 @@ export async function listObjects(actions: Actions, here: Here, leaving: Here): 
     limits.resultBytes - 1000,
   );
   return { objects, omitted: all.length - objects.length };
-}
-
-/** A Deployment's ReplicaSets and a CronJob's Jobs may not be listed. They are named after it, with one suffix. */
-function parentFinder(lives: Live[]): (live: Live) => string | undefined {
-  const uids = new Set(lives.map(({ metadata }) => metadata.uid));
-  const byName = new Map(lives.map(({ kind, metadata: it }) => [`${kind}/${it.namespace}/${it.name}`, it.uid]));
-  return ({ metadata: { namespace, ownerReferences } }) => {
-    const owner = ownerReferences?.find(({ controller }) => controller);
-    if (!owner || uids.has(owner.uid)) return owner?.uid;
-    const maker = { ReplicaSet: 'Deployment', Job: 'CronJob' }[owner.kind];
-    return byName.get(`${maker}/${namespace}/${owner.name.slice(0, owner.name.lastIndexOf('-'))}`);
-  };
 }
 
 function verdictOf(live: Stateful): Verdict {

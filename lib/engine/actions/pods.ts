@@ -12,6 +12,7 @@ import { type LogLine, readLogLines, readPodLog } from '../../kube/pod-log.ts';
 import type { Live, ObjectName } from '../../kube/types.ts';
 import { expiryAfter, FORMAT, itemKeys, type ValueItem } from '../../store/items.ts';
 import { table } from '../backend.ts';
+import { ownObjects, podsOfWorkloads } from './workloads.ts';
 
 type Here = Surroundings<KindDefinition>;
 
@@ -21,8 +22,9 @@ export async function readLogs(
   actions: Actions,
   here: Here,
   command: Extract<Command, { action: 'logs' }>,
+  leaving: Here,
 ): Promise<LogsAnswer> {
-  const pods = (await actions.pods?.(here, command.pod)) ?? [];
+  const pods = await (actions.pods?.(here, command.pod) ?? podsOfWorkloads(here.kube, await ownObjects(actions, leaving)));
   const kept = pods.length === 0 ? await actions.storedLog?.(here) : undefined;
   const isThere = pods.some(({ metadata }) => metadata.name === command.pod);
   if (command.cursor && command.pod && !isThere) return { pod: command.pod, log: '' };

@@ -3,7 +3,9 @@ import { get } from 'node:http';
 import { expect, onTestFinished } from 'vitest';
 import { keyOf } from '../../../lib/api/resource.ts';
 import { startConsole } from '../../../lib/console/server.ts';
-import { scenario } from '../../harness/scenario.ts';
+import { defineKind, defineStack, Deployments, ready, z } from '../../../lib/kit/index.ts';
+import { Pods } from '../../../lib/kube/builtin.ts';
+import { harnessOf, scenario } from '../../harness/scenario.ts';
 import { pullJob } from '../image-list-pull-job/fixtures.ts';
 import { group, service } from '../service-group/fixtures.ts';
 
@@ -54,3 +56,31 @@ scenario('"objects" tells names and states, and neither shows content nor writes
   expect(pod).toMatchObject({ parent: deployment.uid, state: 'failing', note: expect.stringMatching(/ImagePull/) });
   expect([JSON.stringify(answer).includes('private'), answer.omitted, world.kubeWrites()]).toEqual([false, 0, []]);
 });
+
+const site = defineKind({
+  kind: 'Site',
+  apiVersions: ['example.com/v1'],
+  spec: z.strictObject({}),
+  owns: { servers: Deployments },
+  render({ resource: { metadata } }) {
+    const labels = { site: metadata.name };
+    const template = { metadata: { labels }, spec: { containers: [{ name: 'web', image: `${metadata.name}:1` }] } };
+    return { servers: [{ metadata: { name: metadata.name }, spec: { selector: { matchLabels: labels }, template } }] };
+  },
+  assess: () => ({ phase: 'Applied', health: ready('Applied', ''), status: {} }),
+});
+
+harnessOf(defineStack({ kinds: [site] })).scenario(
+  "a kind that declares no pods has those of its own workloads, with their logs, and no neighbour's",
+  async (world) => {
+    const ours = await world.apply({ kind: 'Site', metadata: { name: 'docs' }, spec: {} });
+    await world.apply({ kind: 'Site', metadata: { name: 'docs-old' }, spec: {} });
+    const running = async () => (await world.kube.list(Pods)).filter(({ status }) => status?.phase === 'Running');
+    await world.until(async () => (await running()).length === 2);
+    const { answer }: any = await world.command({ action: 'objects', ...ours });
+    expect(answer.objects.map(({ kind }) => kind).toSorted()).toEqual(['Deployment', 'Pod']);
+    expect((await world.command({ action: 'logs', ...ours })).answer.log).toContain('from docs:1');
+    const theirs = (await running()).find(({ metadata }) => metadata.name.startsWith('docs-old'))!.metadata.name;
+    expect((await world.command({ action: 'logs', ...ours, pod: theirs })).problems[0].message).toContain('has no pod');
+  },
+);
