@@ -1,6 +1,6 @@
 // Every resource of a stack, in memory. It reads each once, and afterwards only those that the feed names.
 import pMap from 'p-map';
-import { keyOf, type ObservedResource, refOf } from '../api/resource.ts';
+import { isTrue, keyOf, type ObservedResource, refOf } from '../api/resource.ts';
 import { Feed } from '../store/feed.ts';
 import {
   CLUSTERS_LIST_KEY,
@@ -60,8 +60,8 @@ export class Mirror {
 
   /** Progress and messages change without a transition, so a viewer names the resources that it shows. */
   async refreshIfDue(keys: string[]): Promise<void> {
-    const isDue = ({ metadata: { stale, nextReconcileTime } }: ObservedResource) =>
-      stale || Date.parse(nextReconcileTime ?? '') <= Date.now();
+    const isDue = ({ status, metadata: { stale, nextReconcileTime } }: ObservedResource) =>
+      stale || isTrue(status, 'Reconciling') || Date.parse(nextReconcileTime ?? '') <= Date.now();
     await this.#read(keys.filter((key) => this.resources.has(key) && isDue(this.resources.get(key) as ObservedResource)));
   }
 
