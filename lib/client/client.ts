@@ -1,5 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import { DiagnoseAnswer, type Finding, KillPodAnswer, LogsAnswer, ObjectsAnswer, PreviewAnswer } from '../api/answers.ts';
+import {
+  DiagnoseAnswer,
+  type Finding,
+  KillPodAnswer,
+  LogsAnswer,
+  ObjectsAnswer,
+  PreviewAnswer,
+} from '../api/answers.ts';
 import type { KindSchemas, KindSummary } from '../api/catalog.ts';
 import type { CommandInput } from '../api/command.ts';
 import type { Outcome, Revision, Transition } from '../api/events.ts';

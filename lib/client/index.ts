@@ -1,5 +1,13 @@
 // The package's exports.
-export type { Change, FieldChange, Finding, KillPodAnswer, LogsAnswer, ObjectsAnswer, PreviewAnswer } from '../api/answers.ts';
+export type {
+  Change,
+  FieldChange,
+  Finding,
+  KillPodAnswer,
+  LogsAnswer,
+  ObjectsAnswer,
+  PreviewAnswer,
+} from '../api/answers.ts';
 export type { KindSchemas, KindSummary } from '../api/catalog.ts';
 export type { CommandInput as Command } from '../api/command.ts';
 export { type Outcome, type Revision, TRANSITION_FILTER, type Transition } from '../api/events.ts';

@@ -62,7 +62,9 @@ export class Mirror {
   async refreshIfDue(keys: string[]): Promise<void> {
     const isDue = ({ status, metadata: { stale, nextReconcileTime } }: ObservedResource) =>
       stale || isTrue(status, 'Reconciling') || Date.parse(nextReconcileTime ?? '') <= Date.now();
-    await this.#read(keys.filter((key) => this.resources.has(key) && isDue(this.resources.get(key) as ObservedResource)));
+    await this.#read(
+      keys.filter((key) => this.resources.has(key) && isDue(this.resources.get(key) as ObservedResource)),
+    );
   }
 
   async #step(): Promise<void> {
@@ -130,7 +132,8 @@ export class Mirror {
     for (const [index, key] of keys.entries()) {
       const [fresh, known] = [byKey.get(key), this.resources.get(key)];
       // Two reads of one key may overtake each other.
-      const isOlder = fresh && fresh.metadata.uid === known?.metadata.uid && fresh.metadata.sequence < known.metadata.sequence;
+      const isOlder =
+        fresh && fresh.metadata.uid === known?.metadata.uid && fresh.metadata.sequence < known.metadata.sequence;
       if (isOlder || (before[index] && !known)) continue;
       this.resources.delete(key);
       if (fresh) this.resources.set(key, fresh);

@@ -96,7 +96,11 @@ export class Fleet {
       if (known && known.cluster === cluster) return known;
       const summary = summaryOf(resource, cluster);
       const { standing, paused, reason, message } = summary;
-      const searchable = { ...summary, states: [standing, ...(paused ? ['paused'] : [])], text: `${reason} ${message}` };
+      const searchable = {
+        ...summary,
+        states: [standing, ...(paused ? ['paused'] : [])],
+        text: `${reason} ${message}`,
+      };
       // A cluster that is well is the least news.
       const urgency = STANDINGS.indexOf(standing) + Number(standing === 'ready' && isCluster(resource));
       const entry = { resource, cluster, summary, searchable, urgency };

@@ -44,7 +44,8 @@ export function parseSearch(text: string, { states, kindNamed }: Vocabulary): Se
     const valuesOf = FILTERS.get(filter);
     if (!valuesOf) {
       // An image, such as nginx:1.27, is text.
-      if (filter) hints.push(`"${plain}" was searched for as text: ${unknownName('filter', filter, [...FILTERS.keys()])}`);
+      if (filter)
+        hints.push(`"${plain}" was searched for as text: ${unknownName('filter', filter, [...FILTERS.keys()])}`);
       return [{ filter: '', isNegated, holds: (subject: Searchable) => textOf(subject).includes(plain) }];
     }
     const wanted = list
@@ -52,7 +53,9 @@ export function parseSearch(text: string, { states, kindNamed }: Vocabulary): Se
       .filter(Boolean)
       .map((value) => (filter === 'kind' && kindNamed(value)?.toLowerCase()) || value);
     if (filter === 'is')
-      hints.push(...wanted.filter((it) => !states.includes(it)).map((it) => `is:${it} is none of ${states.join(', ')}`));
+      hints.push(
+        ...wanted.filter((it) => !states.includes(it)).map((it) => `is:${it} is none of ${states.join(', ')}`),
+      );
     const holds = (subject: Searchable) => valuesOf(subject).some((it) => it && wanted.includes(it.toLowerCase()));
     return wanted.length > 0 ? [{ filter, isNegated, holds }] : [];
   });

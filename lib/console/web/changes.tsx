@@ -53,7 +53,9 @@ export function Confirmation({ proposal: { change, view, rollback }, onEnd, chil
     } catch (error) {
       const { message } = error as Refused;
       const isOvertaken = message.includes('ifGeneration');
-      setRefusal(isOvertaken ? 'It has changed since you asked, so nothing was done. Cancel, and look again.' : message);
+      setRefusal(
+        isOvertaken ? 'It has changed since you asked, so nothing was done. Cancel, and look again.' : message,
+      );
     }
     setIsSending(false);
     epoch.set(epoch.get() + 1);

@@ -15,7 +15,11 @@ export function ClustersPage() {
         <span class="quiet">{data && numberText(data.total)}</span>
       </div>
       {data ? <Loading paged={data} /> : <Pending answer={answer} />}
-      <div class="clusters">{data?.clusters.map((card) => <Cluster key={card.name} card={card} />)}</div>
+      <div class="clusters">
+        {data?.clusters.map((card) => (
+          <Cluster key={card.name} card={card} />
+        ))}
+      </div>
       {data && <Pager paged={data} />}
     </>
   );
@@ -25,7 +29,9 @@ export function ClusterCards({ most }: { most: number }) {
   const { data } = useAnswer<ClustersView>('/clusters');
   return (
     <div class="clusters">
-      {data?.clusters.slice(0, most).map((card) => <Cluster key={card.name} card={card} />)}
+      {data?.clusters.slice(0, most).map((card) => (
+        <Cluster key={card.name} card={card} />
+      ))}
       {data && data.total > most && <a href="/clusters">All {numberText(data.total)} clusters</a>}
     </div>
   );
@@ -44,7 +50,11 @@ const Cluster = ({ card: { name, row, kinds } }: { card: ClusterCard }) => (
         <p key={kind} class="tally">
           <span>{kind}</span>
           {STANDINGS.filter((standing) => tally[standing]).map((standing) => (
-            <a key={standing} class={`badge ${standing}`} href={searchHref(`cluster:${name} kind:${kind} is:${standing}`)}>
+            <a
+              key={standing}
+              class={`badge ${standing}`}
+              href={searchHref(`cluster:${name} kind:${kind} is:${standing}`)}
+            >
               {numberText(tally[standing] ?? 0)} {standing}
             </a>
           ))}

@@ -81,7 +81,8 @@ export function useAnswer<T>(key: string, options: Options<T> = {}): Answer<T> {
   latest.current = options;
   const focused = useRef<Element | null>(null);
   const remembered = () => recent.get(key) as Answer<T> | undefined;
-  const answer = state.key === key ? state : (remembered() ?? (options.holdsOver ? { ...state, error: undefined } : {}));
+  const answer =
+    state.key === key ? state : (remembered() ?? (options.holdsOver ? { ...state, error: undefined } : {}));
 
   const now = epoch.use();
   useEffect(() => {

@@ -19,7 +19,10 @@ export function useStateLink(): (state: string) => { href: string; 'aria-current
   return (state) => {
     const isOn = words.includes(`is:${state}`);
     const others = words.filter((word) => !word.startsWith('is:'));
-    return { href: href(pathname, { q: [...others, ...(isOn ? [] : [`is:${state}`])].join(' ') }), 'aria-current': isOn };
+    return {
+      href: href(pathname, { q: [...others, ...(isOn ? [] : [`is:${state}`])].join(' ') }),
+      'aria-current': isOn,
+    };
   };
 }
 

@@ -42,7 +42,9 @@ export function Verdict({ row: { standing, reason, message, phase, progress } }:
       {progress && standing !== 'ready' && (
         <p class="progress">
           <progress max={100} value={Math.floor(progress.percent) || 0} aria-label="Progress" />
-          <span class="quiet">{message.includes(progress.text) ? `${Math.floor(progress.percent)}%` : progress.text}</span>
+          <span class="quiet">
+            {message.includes(progress.text) ? `${Math.floor(progress.percent)}%` : progress.text}
+          </span>
         </p>
       )}
     </div>

@@ -155,7 +155,10 @@ function Offspring({ title, search, isByAge }: { title: string; search: string; 
   const answer = useAnswer<ListView>(href('/resources', { q: search, order: isByAge ? 'newest' : undefined }));
   const { data } = answer;
   return (
-    <Card title={title} aside={data && data.total > OFFSPRING_SHOWN && <a href={searchHref(search)}>All {data.total}</a>}>
+    <Card
+      title={title}
+      aside={data && data.total > OFFSPRING_SHOWN && <a href={searchHref(search)}>All {data.total}</a>}
+    >
       {!data || (data.loading && data.total === 0) ? (
         <Pending answer={answer} />
       ) : data.total === 0 ? (

@@ -16,7 +16,9 @@ const MEANINGS: Record<Standing, string> = {
 };
 
 export const placeOf = ({ kind, cluster, namespace }: Pick<Row, 'kind' | 'cluster' | 'namespace'>): string =>
-  [kind, cluster === FLEET_NAME ? 'all clusters' : kind !== 'Cluster' && cluster, namespace].filter(Boolean).join(' · ');
+  [kind, cluster === FLEET_NAME ? 'all clusters' : kind !== 'Cluster' && cluster, namespace]
+    .filter(Boolean)
+    .join(' · ');
 
 export function ResourcesPage() {
   const q = useSearch();

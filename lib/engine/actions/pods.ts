@@ -24,7 +24,8 @@ export async function readLogs(
   command: Extract<Command, { action: 'logs' }>,
   leaving: Here,
 ): Promise<LogsAnswer> {
-  const pods = await (actions.pods?.(here, command.pod) ?? podsOfWorkloads(here.kube, await ownObjects(actions, leaving)));
+  const pods = await (actions.pods?.(here, command.pod) ??
+    podsOfWorkloads(here.kube, await ownObjects(actions, leaving)));
   const kept = pods.length === 0 ? await actions.storedLog?.(here) : undefined;
   const isThere = pods.some(({ metadata }) => metadata.name === command.pod);
   if (command.cursor && command.pod && !isThere) return { pod: command.pod, log: '' };

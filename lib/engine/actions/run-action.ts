@@ -74,8 +74,7 @@ export async function runAction(
     if (!current) throw new Stall('NotFound', `${displayName(ref)} no longer exists`);
     const leaving = () => surround(asDeleted(current, receipt.time));
     if (command.action === 'logs') return readLogs(actions, surround(current), command, leaving());
-    if (command.action === 'objects')
-      return listObjects(actions, surround(current), leaving());
+    if (command.action === 'objects') return listObjects(actions, surround(current), leaving());
     if (command.action === 'kill-pod') return killPod(actions, surround(current), command);
     const here = surround(current);
     const findings = await pMap(kinds, async (each) => {

@@ -34,7 +34,8 @@ export function parentFinder(lives: Live[]): (live: Live) => string | undefined 
     if (!owner || uids.has(owner.uid)) return owner?.uid;
     const cut = owner.name.lastIndexOf('-');
     const [maker, suffix] = [`${namespace}/${owner.name.slice(0, cut)}`, owner.name.slice(cut + 1)];
-    if (owner.kind === 'ReplicaSet' && suffix === labels?.['pod-template-hash']) return byName.get(`Deployment/${maker}`);
+    if (owner.kind === 'ReplicaSet' && suffix === labels?.['pod-template-hash'])
+      return byName.get(`Deployment/${maker}`);
     // The minute for which it was scheduled.
     return owner.kind === 'Job' && /^\d{8}$/.test(suffix) ? byName.get(`CronJob/${maker}`) : undefined;
   };

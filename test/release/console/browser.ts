@@ -51,7 +51,7 @@ export async function open(client, path = '', options = {}) {
   const server = await startConsole(client, options);
   onTestFinished(server.close);
   const [desk, phone] = await Promise.all([newPage(SIZES.desk), newPage(SIZES.phone)]);
-  const both = async (act: (page: Page) => Promise<unknown>) => void (await Promise.all([desk, phone].map(act)));
+  const both = (act: (page: Page) => Promise<unknown>) => Promise.all([desk, phone].map(act));
   const { origin, hash } = new URL(server.url);
   const visit = (to: string) => both((page) => page.goto(`${origin}/${to}`));
   await visit(path + hash);

@@ -7,7 +7,8 @@ import { audit, IN_BROWSER, lists, open, pathOf, search, shows, textOf, useBrows
 
 useBrowser();
 
-const pull = (name, image = 'web:1', metadata = {}) => pullJob({ images: [image], parallelism: 3 }, { name, ...metadata });
+const pull = (name, image = 'web:1', metadata = {}) =>
+  pullJob({ images: [image], parallelism: 3 }, { name, ...metadata });
 
 scenario('focus and a selection outlast updates and stop none; Back undoes a search', IN_BROWSER, async (world) => {
   const first = await world.apply(pull('first'));

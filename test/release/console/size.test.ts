@@ -22,75 +22,84 @@ async function copiesOf(world, ref, refs) {
   ]);
 }
 
-scenario('of 10,000 resources the first page shows in a second, and a refresh reads what changed', IN_BROWSER, async (world) => {
-  const shop = await world.apply(group([service('web'), service('api')]));
-  await world.untilPhase(await world.apply(pullJob({ images: ['web:missing'], parallelism: 3 })), 'Failed');
-  await world.untilReady(shop);
-  await world.drain();
-  const names = Array.from({ length: CLUSTERS }, (_, index) => `c${index}`);
-  const groups = names.flatMap((cluster) => Array.from({ length: EACH }, (_, n) => ({ ...shop, cluster, name: `g${n}` })));
-  const clusters = ['test', ...names].map((name) => ({ cluster: name, kind: 'Cluster', name }));
-  await world.lambdas.database.table.writeAll([
-    ...(await copiesOf(world, clusters[0], clusters.slice(1))),
-    ...(await copiesOf(world, shop, groups)),
-  ]);
+scenario(
+  'of 10,000 resources the first page shows in a second, and a refresh reads what changed',
+  IN_BROWSER,
+  async (world) => {
+    const shop = await world.apply(group([service('web'), service('api')]));
+    await world.untilPhase(await world.apply(pullJob({ images: ['web:missing'], parallelism: 3 })), 'Failed');
+    await world.untilReady(shop);
+    await world.drain();
+    const names = Array.from({ length: CLUSTERS }, (_, index) => `c${index}`);
+    const groups = names.flatMap((cluster) =>
+      Array.from({ length: EACH }, (_, n) => ({ ...shop, cluster, name: `g${n}` })),
+    );
+    const clusters = ['test', ...names].map((name) => ({ cluster: name, kind: 'Cluster', name }));
+    await world.lambdas.database.table.writeAll([
+      ...(await copiesOf(world, clusters[0], clusters.slice(1))),
+      ...(await copiesOf(world, shop, groups)),
+    ]);
 
-  const page = await newPage();
-  const firstPage = async (url) => {
-    await page.goto(url, { waitUntil: 'commit' });
-    const hasRow = 'document.querySelector(".row.stalled") && performance.now()';
-    return Math.round(Number(await (await page.waitForFunction(hasRow, undefined, { polling: 10 })).jsonValue()));
-  };
-  // The best of three, as the machine may be busy with something else.
-  const [cold, warm]: number[][] = [[], []];
-  for (let round = 0; round < 3; round += 1) {
+    const page = await newPage();
+    await page.addInitScript(`window.firstRowAt = new Promise((resolve) =>
+      new MutationObserver(() => {
+        if (document.querySelector('.row.stalled')) requestAnimationFrame(() => resolve(performance.now()));
+      }).observe(document, { childList: true, subtree: true }));`);
+    const firstPage = async (url) => {
+      await page.goto(url);
+      return Math.round(await page.evaluate<number>('firstRowAt'));
+    };
+    // The best of three, as the machine may be busy with something else.
+    const [cold, warm]: number[][] = [[], []];
+    for (let round = 0; round < 3; round += 1) {
+      const { url, close } = await startConsole(world.client);
+      cold.push(await firstPage(url));
+      await page.goto('about:blank');
+      close();
+    }
+    const started = performance.now();
     const { url, close } = await startConsole(world.client);
-    cold.push(await firstPage(url));
+    onTestFinished(close);
+    await page.goto(url);
+    await shows(page, /Still reading: [\d,]+ of 10,003/);
+    await expect.poll(() => textOf(page), { timeout: 120_000 }).not.toContain('Still reading');
+    const whole = Math.round(performance.now() - started);
+    await shows(page, /1\s+stalled[^]*10,002\s+ready[^]*1 to 50 of 10,003/);
+    for (let round = 0; round < 3; round += 1) warm.push(await firstPage(url));
+
+    let reads = { calls: 0, items: 0 };
+    world.lambdas.interceptors.push(async (_call, forward) => {
+      const answer: any = await forward();
+      const { Item, ScannedCount = 0, Responses = {} } = JSON.parse(answer.body || '{}');
+      reads.calls += 1;
+      reads.items += ScannedCount + Number(Item !== undefined) + Object.values(Responses).flat().length;
+      return answer;
+    });
     await page.goto('about:blank');
-    close();
-  }
-  const started = performance.now();
-  const { url, close } = await startConsole(world.client);
-  onTestFinished(close);
-  await page.goto(url);
-  await shows(page, /Still reading: [\d,]+ of 10,003/);
-  await expect.poll(() => textOf(page), { timeout: 120_000 }).not.toContain('Still reading');
-  const whole = Math.round(performance.now() - started);
-  await shows(page, /1\s+stalled[^]*10,002\s+ready[^]*1 to 50 of 10,003/);
-  for (let round = 0; round < 3; round += 1) warm.push(await firstPage(url));
+    const refresh = async () => {
+      reads = { calls: 0, items: 0 };
+      await (await fetch(`${url}api/resources`, { headers: { 'x-lullplane-console': '' } })).json();
+      return { ...reads };
+    };
+    await refresh();
+    const idle = await refresh();
+    const interceptor = world.lambdas.interceptors.pop()!;
+    await world.tell('pause', shop);
+    await world.drain();
+    world.lambdas.interceptors.push(interceptor);
+    const changed = await refresh();
+    console.log(JSON.stringify({ cold, warm, whole, idle, changed }));
+    expect([idle, changed]).toEqual([
+      { calls: 1, items: 0 },
+      { calls: 2, items: 3 },
+    ]);
+    expect(Math.max(Math.min(...cold), Math.min(...warm))).toBeLessThan(1000);
 
-  let reads = { calls: 0, items: 0 };
-  world.lambdas.interceptors.push(async (_call, forward) => {
-    const answer: any = await forward();
-    const { Item, ScannedCount = 0, Responses = {} } = JSON.parse(answer.body || '{}');
-    reads.calls += 1;
-    reads.items += ScannedCount + Number(Item !== undefined) + Object.values(Responses).flat().length;
-    return answer;
-  });
-  await page.goto('about:blank');
-  const refresh = async () => {
-    reads = { calls: 0, items: 0 };
-    await (await fetch(`${url}api/resources`, { headers: { 'x-lullplane-console': '' } })).json();
-    return { ...reads };
-  };
-  await refresh();
-  const idle = await refresh();
-  const interceptor = world.lambdas.interceptors.pop()!;
-  await world.tell('pause', shop);
-  await world.drain();
-  world.lambdas.interceptors.push(interceptor);
-  const changed = await refresh();
-  console.log(JSON.stringify({ cold, warm, whole, idle, changed }));
-  expect([idle, changed]).toEqual([
-    { calls: 1, items: 0 },
-    { calls: 2, items: 3 },
-  ]);
-  expect(Math.max(Math.min(...cold), Math.min(...warm))).toBeLessThan(1000);
-
-  await page.goto(url);
-  await page.getByRole('link', { name: 'Next' }).click();
-  await shows(page, '51 to 100 of 10,003');
-  await audit(page, 'large');
-  await search(page, 'is:paused');
-  await lists(page, ['shop']);
-});
+    await page.goto(url);
+    await page.getByRole('link', { name: 'Next' }).click();
+    await shows(page, '51 to 100 of 10,003');
+    await audit(page, 'large');
+    await search(page, 'is:paused');
+    await lists(page, ['shop']);
+  },
+);

@@ -52,7 +52,9 @@ scenario('a schedule shows its runs, in the list and on its page', IN_BROWSER, a
   await world.untilReady(nightly);
   for (const count of [1, 2]) {
     await run(world, nightly);
-    await world.until(async () => (await runsOf(world)).filter(({ status }) => status.phase === 'Succeeded')[count - 1]);
+    await world.until(
+      async () => (await runsOf(world)).filter(({ status }) => status.phase === 'Succeeded')[count - 1],
+    );
     await world.advance(61);
   }
   const names = (await runsOf(world)).map(({ metadata }) => metadata.name);
@@ -60,7 +62,9 @@ scenario('a schedule shows its runs, in the list and on its page', IN_BROWSER, a
   await both(async (page) => {
     await shows(page, /Schedule\s+cron\(30 2 [^]*Next run/);
     const runs = await page.locator('.runs a').all();
-    expect(await Promise.all(runs.map((it) => it.getAttribute('title')))).toEqual(names.map((it) => `${it}: Succeeded`));
+    expect(await Promise.all(runs.map((it) => it.getAttribute('title')))).toEqual(
+      names.map((it) => `${it}: Succeeded`),
+    );
     await audit(page, 'schedules');
     await page.getByRole('link', { name: 'nightly', exact: true }).click();
     await lists(page, names.toReversed());
@@ -68,27 +72,31 @@ scenario('a schedule shows its runs, in the list and on its page', IN_BROWSER, a
   });
 });
 
-withOwnKinds("a team's own kind has its columns, objects, manifest and revisions side by side", IN_BROWSER, async (world) => {
-  const note = await world.apply(noteOf({ text: 'one' }));
-  for (const text of ['two', 'three']) await world.untilReady(await world.patch(note, { spec: { text } }));
-  const { both, desk, visit } = await open(world.client);
-  await desk.getByRole('navigation', { name: 'Main' }).getByRole('link', { name: 'Note' }).click();
-  await shows(desk, /Written[^]*Seen\s+three/, '.row');
-  await visit(pathOf(note, 'revisions'));
-  await both(async (page) => {
-    const changed = () => page.locator('tr:has(del)').locator('td');
-    await shows(page, 'Generation 2', '.diff');
-    expect(await changed().allTextContents()).toEqual(['  text: two', '  text: three']);
-    await page.getByRole('combobox', { name: 'From' }).selectOption('1');
-    await shows(page, 'Generation 1', '.diff');
-    expect(await changed().allTextContents()).toEqual(['  text: one', '  text: three']);
-    expect(await textOf(page)).not.toMatch(/Roll back|Pause/);
-    await audit(page, 'revisions');
-    await page.getByRole('link', { name: 'Manifest' }).click();
-    await shows(page, /kind: Note[^]*seen: three/);
-    await audit(page, 'manifest');
-  });
-  await desk.getByRole('link', { name: 'Objects' }).click();
-  await comesToShow(world, desk, /ConfigMap · default\s+team/);
-  await expect.poll(() => desk.title()).toBe('team · Lullplane');
-});
+withOwnKinds(
+  "a team's own kind has its columns, objects, manifest and revisions side by side",
+  IN_BROWSER,
+  async (world) => {
+    const note = await world.apply(noteOf({ text: 'one' }));
+    for (const text of ['two', 'three']) await world.untilReady(await world.patch(note, { spec: { text } }));
+    const { both, desk, visit } = await open(world.client);
+    await desk.getByRole('navigation', { name: 'Main' }).getByRole('link', { name: 'Note' }).click();
+    await shows(desk, /Written[^]*Seen\s+three/, '.row');
+    await visit(pathOf(note, 'revisions'));
+    await both(async (page) => {
+      const changed = () => page.locator('tr:has(del)').locator('td');
+      await shows(page, 'Generation 2', '.diff');
+      expect(await changed().allTextContents()).toEqual(['  text: two', '  text: three']);
+      await page.getByRole('combobox', { name: 'From' }).selectOption('1');
+      await shows(page, 'Generation 1', '.diff');
+      expect(await changed().allTextContents()).toEqual(['  text: one', '  text: three']);
+      expect(await textOf(page)).not.toMatch(/Roll back|Pause/);
+      await audit(page, 'revisions');
+      await page.getByRole('link', { name: 'Manifest' }).click();
+      await shows(page, /kind: Note[^]*seen: three/);
+      await audit(page, 'manifest');
+    });
+    await desk.getByRole('link', { name: 'Objects' }).click();
+    await comesToShow(world, desk, /ConfigMap · default\s+team/);
+    await expect.poll(() => desk.title()).toBe('team · Lullplane');
+  },
+);

@@ -14,7 +14,9 @@ const HEADER = 'x-lullplane-console';
 scenario('the console takes changes only if allowed, from its own page, with its token', async (world) => {
   const target = await world.apply(pullJob());
   await world.untilReady(target);
-  const [reading, changing] = await Promise.all([{}, { allowChanges: true }].map((it) => startConsole(world.client, it)));
+  const [reading, changing] = await Promise.all(
+    [{}, { allowChanges: true }].map((it) => startConsole(world.client, it)),
+  );
   onTestFinished(() => (reading.close(), changing.close()));
   const { origin, hash, port } = new URL(changing.url);
   const token = hash.replace('#token=', '');
@@ -35,7 +37,9 @@ scenario('the console takes changes only if allowed, from its own page, with its
   const statusFor = (host) =>
     new Promise((resolve) => get(origin, { headers: { host } }, (response) => resolve(response.resume().statusCode)));
   expect([await statusFor(`localhost:${port}`), await statusFor(`other.example:${port}`)]).toEqual([200, 403]);
-  expect((await fetch(origin)).headers.get('content-security-policy')).toMatch(/default-src 'none'.*frame-ancestors 'none'/);
+  expect((await fetch(origin)).headers.get('content-security-policy')).toMatch(
+    /default-src 'none'.*frame-ancestors 'none'/,
+  );
   await world.drain();
   expect((await world.get(target))?.metadata.generation).toBe(1);
 
