@@ -11,7 +11,9 @@ const ROWS_PER_PAGE = 50;
 const CLUSTERS_PER_PAGE = 30;
 const RUNS_SHOWN = 12;
 /** A small fleet is read whole in this time, and a large one is shown as far as it has been read. */
-const WAIT_FOR_ALL_MS = 200;
+const WAIT_FOR_ALL_MS = 100;
+/** While the first reading gets on, a request does not wait for its present step. */
+const GETS_ON_MS = 2_000;
 
 interface Entry {
   resource: ObservedResource;
@@ -27,6 +29,7 @@ export class Fleet {
   readonly #mirror: Mirror;
   readonly #entries = new WeakMap<ObservedResource, Entry>();
   #catchingUp: Promise<void> | undefined;
+  #gotOnAt = -Infinity;
   #isClosed = false;
 
   constructor(mirror: Mirror) {
@@ -36,7 +39,10 @@ export class Fleet {
   /** Reads until the mirror is complete. A failure shows in the next request, which tries again. */
   catchUp(): Promise<void> {
     const readAll = async () => {
-      while (!this.#mirror.isComplete && !this.#isClosed) await this.#mirror.refresh();
+      while (!this.#mirror.isComplete && !this.#isClosed) {
+        await this.#mirror.refresh();
+        this.#gotOnAt = performance.now();
+      }
     };
     return (this.#catchingUp ??= readAll()
       .catch(() => {})
@@ -56,7 +62,7 @@ export class Fleet {
       const [shown, paged] = this.#paged(found.toSorted(order === 'urgent' ? byUrgency : byAge), page, ROWS_PER_PAGE);
       return { all, similar, shown, paged };
     };
-    await this.#mirror.refreshIfDue(select().shown.map(({ summary }) => summary.key));
+    if (this.#mirror.isComplete) await this.#mirror.refreshIfDue(select().shown.map(({ summary }) => summary.key));
     const { all, similar, shown, paged } = select();
     const rows = shown.map((entry): Row => ({ ...rowOf(entry.resource, entry.summary), runs: runsOf(entry, all) }));
     return { ...paged, rows, tally: tallyOf(similar), hints: paged.total === 0 ? search.hints : [] };
@@ -84,7 +90,7 @@ export class Fleet {
   }
 
   async #refresh(): Promise<void> {
-    await this.#mirror.refresh();
+    if (!this.#catchingUp || performance.now() - this.#gotOnAt > GETS_ON_MS) await this.#mirror.refresh();
     if (!this.#mirror.isComplete) await Promise.race([this.catchUp(), sleep(WAIT_FOR_ALL_MS)]);
   }
 

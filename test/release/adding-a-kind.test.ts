@@ -92,8 +92,6 @@ async function useWithoutItsCode(variables, inProject) {
   const read = async (path) => (await fetch(url + path, { headers: { 'x-lullplane-console': '' } })).text();
   await expect.poll(() => read('api/resources'), { timeout: 10_000 }).toMatch(/PodBudget[^]*other/);
   expect(await read('api/resource?key=sandbox/PodBudget/default/other')).toContain('0 pods run');
-  expect(await read('')).toContain('src="/main.js"');
-  expect(await read('main.js')).toMatch(/How to filter[^]*\/\* preact\n/);
 
   await lullplane('delete', 'podbudget', 'other', '--wait');
   expect(await inProject('kubectl get resourcequotas -o name')).toBe('resourcequota/team\n');

@@ -92,7 +92,7 @@ function Freshness() {
     return (
       <p class="warning">
         <span role="alert">
-          <strong>Not updating:</strong> {error.message}
+          <strong>Not updating:</strong> {error.message.replace(/[^.?]$/, '$&.')}
         </span>{' '}
         <b>{age}</b>
       </p>

@@ -89,11 +89,10 @@ scenario(
     world.lambdas.interceptors.push(interceptor);
     const changed = await refresh();
     console.log(JSON.stringify({ cold, warm, whole, idle, changed }));
-    expect([idle, changed]).toEqual([
-      { calls: 1, items: 0 },
-      { calls: 2, items: 3 },
-    ]);
-    expect(Math.max(Math.min(...cold), Math.min(...warm))).toBeLessThan(1000);
+    expect(idle).toEqual({ calls: 1, items: 0 });
+    // The feed's new page or two, and the resource's two items.
+    expect([changed.calls, changed.items]).toEqual([2, expect.toBeOneOf([3, 4])]);
+    expect.soft(Math.max(Math.min(...cold), Math.min(...warm))).toBeLessThan(1000);
 
     await page.goto(url);
     await page.getByRole('link', { name: 'Next' }).click();

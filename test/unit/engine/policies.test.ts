@@ -63,6 +63,7 @@ test.each<[string, IamRequest, string]>([
   ['read a resource on another cluster', read('test/Import/shop-eu/orders'), 'reader admin'],
   ['read the Cluster', read('prod/Cluster//prod'), 'reader admin'],
   ['read a resource along with an outcome', read('#command/id', 'prod/Import/billing/orders'), 'reader admin'],
+  ['find overdue resources', { ...onTable('Query', '0'), resource: `${TABLE}/index/due` }, 'reader admin'],
   ['list every resource', { ...onTable('Query', 'prod'), resource: `${TABLE}/index/list` }, 'reader admin'],
   ['scan the table', onTable('Scan'), 'admin'],
   ['read the catalog', read(itemKeys.catalog().pk), 'producer tenant reader admin'],
