@@ -10,8 +10,8 @@ import { type ClustersView, type ListView, type Paged, type Row, STANDINGS, type
 const ROWS_PER_PAGE = 50;
 const CLUSTERS_PER_PAGE = 30;
 const RUNS_SHOWN = 12;
-/** A small fleet is read whole in this time, and a large one is shown as far as it has been read. */
-const WAIT_FOR_ALL_MS = 100;
+/** Reading the whole fleet is much work, and a page that opens at once is served first. */
+const HEAD_START_MS = 1_000;
 /** While the first reading gets on, a request does not wait for its present step. */
 const GETS_ON_MS = 2_000;
 
@@ -28,7 +28,6 @@ export const RESOURCE_STATES = [...STANDINGS, 'paused'];
 export class Fleet {
   readonly #mirror: Mirror;
   readonly #entries = new WeakMap<ObservedResource, Entry>();
-  #catchingUp: Promise<void> | undefined;
   #gotOnAt = -Infinity;
   #isClosed = false;
 
@@ -36,17 +35,12 @@ export class Fleet {
     this.#mirror = mirror;
   }
 
-  /** Reads until the mirror is complete. A failure shows in the next request, which tries again. */
-  catchUp(): Promise<void> {
-    const readAll = async () => {
-      while (!this.#mirror.isComplete && !this.#isClosed) {
-        await this.#mirror.refresh();
-        this.#gotOnAt = performance.now();
-      }
-    };
-    return (this.#catchingUp ??= readAll()
-      .catch(() => {})
-      .finally(() => (this.#catchingUp = undefined)));
+  /** A failure shows in the next request, which tries again. */
+  start(): void {
+    this.#step()
+      .then(() => sleep(HEAD_START_MS, undefined, { ref: false }))
+      .then(() => this.#catchUp())
+      .catch(() => {});
   }
 
   close(): void {
@@ -90,8 +84,18 @@ export class Fleet {
   }
 
   async #refresh(): Promise<void> {
-    if (!this.#catchingUp || performance.now() - this.#gotOnAt > GETS_ON_MS) await this.#mirror.refresh();
-    if (!this.#mirror.isComplete) await Promise.race([this.catchUp(), sleep(WAIT_FOR_ALL_MS)]);
+    if (this.#mirror.isComplete || performance.now() - this.#gotOnAt > GETS_ON_MS) await this.#step();
+    this.#catchUp().catch(() => {});
+  }
+
+  /** Those who catch up side by side share each step. */
+  async #catchUp(): Promise<void> {
+    while (!this.#mirror.isComplete && !this.#isClosed) await this.#step();
+  }
+
+  async #step(): Promise<void> {
+    await this.#mirror.refresh();
+    this.#gotOnAt = performance.now();
   }
 
   #all(): Entry[] {

@@ -77,7 +77,7 @@ export async function startConsole(
   await once(server.listen(port, '127.0.0.1'), 'listening').catch((error: unknown) => {
     throw new LullplaneError(`cannot listen on port ${port}: ${messageOf(error)}; choose another with --port`);
   });
-  void fleet.catchUp();
+  fleet.start();
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/${token ? `#token=${token}` : ''}`,
     close() {

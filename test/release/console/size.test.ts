@@ -56,6 +56,8 @@ scenario(
       cold.push(await firstPage(url));
       await page.goto('about:blank');
       close();
+      // Until its last reading has ended.
+      await page.waitForTimeout(2000);
     }
     const started = performance.now();
     const { url, close } = await startConsole(world.client);
@@ -95,7 +97,7 @@ scenario(
     expect.soft(Math.max(Math.min(...cold), Math.min(...warm))).toBeLessThan(1000);
 
     await page.goto(url);
-    await page.getByRole('link', { name: 'Next' }).click();
+    await page.getByRole('link', { name: 'Next', exact: true }).click();
     await shows(page, '51 to 100 of 10,003');
     await audit(page, 'large');
     await search(page, 'is:paused');
