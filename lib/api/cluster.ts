@@ -64,6 +64,7 @@ const AccessRule = z.strictObject({
   ).optional(),
   sourceRoles: patterns('Roles that a source may name; none unless listed.').optional(),
   sourceEndpoints: patterns('Storage endpoints that a source may name; none unless listed.').optional(),
+  databaseHosts: patterns('The only database hosts that a DMSource or DMTask may name. Absent: any.').optional(),
   podRoles: patterns("The only cloud identities that pods may be given. Absent: any in the podPolicy's.").optional(),
   ingressAnnotations: patterns(
     'The only Ingress annotations that may be set, besides the harmless ones. Absent: any that the podPolicy allows.',

@@ -3,7 +3,7 @@ import { awsDefaults } from './aws.ts';
 import { environment } from './environment.ts';
 import type { GcsAccess } from './gcs.ts';
 import { callGoogle, type GoogleRequest } from './google.ts';
-import type { ObjectPage, PageRequest } from './listing.ts';
+import type { FileRequest, ObjectPage, PageRequest, SmallFile } from './listing.ts';
 import { assumeRole, type Role } from './roles.ts';
 import type { S3Access } from './s3.ts';
 
@@ -76,6 +76,15 @@ export class Cloud {
 
   async listGcs(access: GcsAccess, request: PageRequest): Promise<ObjectPage> {
     return (await import('./gcs.ts')).listGcsPage(this, access, request);
+  }
+
+  /** A small text file in a bucket. Throws `ListingRefused`. */
+  async readS3(access: S3Access, request: FileRequest): Promise<SmallFile> {
+    return (await import('./s3.ts')).readS3File(this, access, request);
+  }
+
+  async readGcs(access: GcsAccess, request: FileRequest): Promise<SmallFile> {
+    return (await import('./gcs.ts')).readGcsFile(this, access, request);
   }
 
   /** A JSON call as the Cluster's `googleIdentity`. Throws `GoogleError` on a refusal. */

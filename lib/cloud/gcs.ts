@@ -2,9 +2,17 @@ import { createPrivateKey } from 'node:crypto';
 import { rethrowBug } from '../api/bugs.ts';
 import { messageOf } from '../api/values.ts';
 import type { Cloud } from './cloud.ts';
-import { callGoogleWith, TRANSPORT } from './google.ts';
+import { callGoogleWith, type GoogleRequest, TRANSPORT } from './google.ts';
 import { GoogleError } from './google-error.ts';
-import { isRefusal, ListingRefused, type ObjectPage, type PageRequest } from './listing.ts';
+import {
+  type FileRequest,
+  isRefusal,
+  ListingRefused,
+  type ObjectPage,
+  type PageRequest,
+  type SmallFile,
+  tooLarge,
+} from './listing.ts';
 
 export interface ServiceAccountKey {
   client_email: string;
@@ -30,7 +38,7 @@ const tokens = new WeakMap<ServiceAccountKey, string>();
 
 export async function listGcsPage(
   cloud: Cloud,
-  { key, endpoint }: GcsAccess,
+  access: GcsAccess,
   { bucket, prefix, token }: PageRequest,
 ): Promise<ObjectPage> {
   const query = new URLSearchParams({
@@ -38,12 +46,34 @@ export async function listGcsPage(
     fields: 'items(name,size),nextPageToken',
     ...(token && { pageToken: token }),
   });
-  const request = { service: 'storage', path: `/storage/v1/b/${encodeURIComponent(bucket)}/o?${query.toString()}` };
+  const path = `/storage/v1/b/${encodeURIComponent(bucket)}/o?${query.toString()}`;
+  const { items = [], nextPageToken } = await callStorage<Listing>(cloud, access, { path });
+  return { objects: items.map(({ name, size }) => ({ key: name, bytes: Number(size) })), nextToken: nextPageToken };
+}
+
+export async function readGcsFile(cloud: Cloud, access: GcsAccess, request: FileRequest): Promise<SmallFile> {
+  const path = `/storage/v1/b/${encodeURIComponent(request.bucket)}/o/${encodeURIComponent(request.key)}`;
+  const { size, timeCreated, generation } = await callStorage<Record<'size' | 'timeCreated' | 'generation', string>>(
+    cloud,
+    access,
+    { path },
+  );
+  if (Number(size) > request.maxBytes) throw tooLarge(request);
+  const media = `${path}?${new URLSearchParams({ alt: 'media', generation }).toString()}`;
+  const text = await callStorage<string>(cloud, access, { path: media, asText: true });
+  return { text, modifiedAt: Date.parse(timeCreated) };
+}
+
+async function callStorage<T>(
+  cloud: Cloud,
+  { key, endpoint }: GcsAccess,
+  call: Pick<GoogleRequest, 'path' | 'asText'>,
+): Promise<T> {
+  const request = { service: 'storage', ...call };
   try {
-    const { items = [], nextPageToken } = key
-      ? await callGoogleWith<Listing>(await tokenOf(key), request, endpoint && new URL(endpoint).origin)
-      : await cloud.google<Listing>(request);
-    return { objects: items.map(({ name, size }) => ({ key: name, bytes: Number(size) })), nextToken: nextPageToken };
+    return key
+      ? await callGoogleWith<T>(await tokenOf(key), request, endpoint && new URL(endpoint).origin)
+      : await cloud.google<T>(request);
   } catch (error) {
     throw error instanceof GoogleError && isRefusal(error.status)
       ? new ListingRefused(error.status, error.message)

@@ -15,6 +15,8 @@ export interface GoogleRequest {
   path: string;
   method?: 'GET' | 'POST' | 'DELETE';
   body?: unknown;
+  /** The reply is returned as it is, and not read as JSON. */
+  asText?: boolean;
 }
 
 const SCOPES = ['https://www.googleapis.com/auth/cloud-platform', 'https://www.googleapis.com/auth/userinfo.email'];
@@ -61,7 +63,7 @@ export async function callGoogle<T>(identity: GoogleIdentity | undefined, reques
 /** For a caller with a token of its own, which alone may go to another `origin`. */
 export async function callGoogleWith<T>(
   token: string,
-  { service, path, method = 'GET', body }: GoogleRequest,
+  { service, path, method = 'GET', body, asText }: GoogleRequest,
   origin = serviceUrl(service),
 ): Promise<T> {
   const response = await fetchGoogle(origin + path, {
@@ -70,7 +72,7 @@ export async function callGoogleWith<T>(
     ...(body !== undefined && { body: JSON.stringify(body) }),
     signal: AbortSignal.timeout(TIMEOUT_MS),
   });
-  if (response.ok) return (await response.json()) as T;
+  if (response.ok) return (await (asText ? response.text() : response.json())) as T;
   const reply: unknown = await response.json().catch(() => undefined);
   const cause = isRecord(reply) && isRecord(reply.error) ? String(reply.error.message) : response.statusText;
   throw new GoogleError(response.status, `Google ${service} answered ${response.status}: ${truncate(cause, 300)}`);

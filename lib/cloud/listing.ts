@@ -13,6 +13,22 @@ export interface PageRequest {
   token?: string;
 }
 
+export interface FileRequest {
+  bucket: string;
+  key: string;
+  /** A larger file is refused unread. */
+  maxBytes: number;
+}
+
+export interface SmallFile {
+  text: string;
+  /** Epoch milliseconds. */
+  modifiedAt?: number;
+}
+
+export const tooLarge = ({ maxBytes }: FileRequest): ListingRefused =>
+  new ListingRefused(413, `it is larger than ${maxBytes} bytes`);
+
 /** The store answered, and asking again will not change its answer. */
 export class ListingRefused extends Error {
   override name = 'ListingRefused';

@@ -61,6 +61,7 @@ export function accessProblems(
       ...refuse('type', reach.guardedTypes, (type) => matchesAny(rule.objectTypes ?? [], type), 'objectTypes'),
       ...refuse('role', reach.sourceRoles, (arn) => matchesAny(rule.sourceRoles ?? [], arn), 'sourceRoles'),
       ...refuse('endpoint', reach.sourceEndpoints, (url) => allowsEndpoint(rule, url), 'sourceEndpoints'),
+      ...refuse('host', reach.databaseHosts, (host) => matchesAny(rule.databaseHosts ?? ['*'], host), 'databaseHosts'),
       ...refuse('role', roles, (role) => matchesAny(rule.podRoles ?? ['*'], role), 'podRoles'),
       ...refuse('annotation', annotations, allowsAnnotation, 'ingressAnnotations'),
       ...refuse('host', reach.hosts, (host) => matchesAny(rule.hosts ?? ['*'], host), 'hosts'),

@@ -34,7 +34,7 @@ export { defineStep, type Report, type StepContext, type StepResult, type Surrou
 export { rethrowBug } from '../api/bugs.ts';
 export { ClusterPaused, ClusterUnreachable, Stall } from '../api/errors.ts';
 export { GoogleError } from '../cloud/google-error.ts';
-export { awsStatusOf, isRefusal, ListingRefused, type ObjectPage } from '../cloud/listing.ts';
+export { awsStatusOf, isRefusal, ListingRefused, type ObjectPage, type SmallFile } from '../cloud/listing.ts';
 export { hasStatus, KubeError, orAbsent, PodUnreachable, unlessForbidden } from '../kube/errors.ts';
 
 // Resources, and checking them.
@@ -121,3 +121,4 @@ export {
 } from '../api/values.ts';
 export { DAY_MS, instantOf, MINUTE_MS, nearestInstantOf, wallClockOf } from '../api/wall-clock.ts';
 export { fieldChanges } from './field-changes.ts';
+export { redactor } from './redact.ts';

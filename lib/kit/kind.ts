@@ -36,6 +36,8 @@ export interface Reach {
   namespaces?: { path: string; value: string }[];
   sourceRoles?: { path: string; value: string }[];
   sourceEndpoints?: { path: string; value: string }[];
+  /** Databases that it has a program connect to, by host name or address. */
+  databaseHosts?: { path: string; value: string }[];
   /** Host names that its Ingresses serve. */
   hosts?: { path: string; value: string }[];
   /** Objects without a namespace, by their type. */

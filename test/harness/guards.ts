@@ -2,6 +2,7 @@
 import type { Plugin } from 'vite';
 import { BUNDLE_GUARDS } from './bundle-guards.ts';
 import { DM_GUARDS } from './dm-cluster-guards.ts';
+import { DM_TASK_GUARDS } from './dm-task-guards.ts';
 import { IMPORT_GUARDS } from './import-guards.ts';
 import { ROLLOUT_GUARDS } from './rollout-guards.ts';
 
@@ -29,6 +30,7 @@ const engine = (file: string, name: string): Guard['test'] => [`scenario/engine/
 export const GUARDS: Guard[] = [
   ...IMPORT_GUARDS,
   ...DM_GUARDS,
+  ...DM_TASK_GUARDS,
   ...ROLLOUT_GUARDS,
   ...BUNDLE_GUARDS,
   guard(1, "the spec's revision", 'engine/intake/intake.ts',

@@ -31,6 +31,6 @@ export const IMPORT_GUARDS: Guard[] = [
     ['if (claims.others.length === 0) return', 'return'], 'twice', 'a second import is held'),
   guard(5, 'the notice to another import', 'steps/neighbours.ts',
     ["if (submission) await claims.tell(written, 'written');", ''], 'twice', 'a checkpoint is void'),
-  guard(10, "the redaction of Lightning's words", 'redact.ts',
-    ['known ? text.replaceAll(known, HIDDEN) : text', 'text'], 'secrets', 'no secret is stored or logged'),
+  { ...guard(10, "the redaction of Lightning's words", '',
+    ['known ? text.replaceAll(known, HIDDEN) : text', 'text'], 'secrets', 'no secret is stored or logged'), file: 'kit/redact.ts' },
 ];

@@ -25,7 +25,7 @@ function withIntegers(value: unknown): unknown {
 }
 
 /** Keys are sorted, so that the order in which they were written never changes a ConfigMap's name. */
-export function renderConfig(config: Config, forced: Record<string, string> = {}): string {
+export function renderConfig(config: Config, forced: Record<string, string | boolean> = {}): string {
   const entries = Object.entries({ ...tableOf(config), ...forced }).toSorted(([a], [b]) => (a < b ? -1 : 1));
   return stringify(Object.fromEntries(entries), { numbersAsFloat: true });
 }

@@ -173,6 +173,10 @@ export const Spec = z.strictObject({
   master: Master.describe('The dm-masters. Their fields win over those of the same name in spec.'),
   worker: Worker.optional().describe('The dm-workers. Their fields win over those of the same name in spec.'),
   paused: z.boolean().optional().describe('Refresh the status, and change nothing.'),
+  openAPI: z
+    .boolean()
+    .optional()
+    .describe('Serve the API that DMSource and DMTask need; DM v6.5 or later. A change restarts the masters.'),
   tlsCluster: z
     .strictObject({
       enabled: z.boolean().optional().describe('Mutual TLS, from three Secrets. Fixed once the cluster has formed.'),

@@ -1,3 +1,4 @@
+import semver from 'semver';
 import * as z from 'zod';
 import { toDotPath } from 'zod/v4/core';
 import { type Manifest, parseQuantity, type Problem, type Reach, when } from '../../kit/index.ts';
@@ -22,9 +23,16 @@ export function validate(manifest: Manifest<Spec>, previous?: DmCluster): Proble
       'metadata.name',
       'must start with a letter and have no dots, as it names Services',
     ),
+    ...openApiProblems(manifest.spec),
     ...COMPONENTS.flatMap((component) => componentProblems(manifest, component)),
     ...(previous && !previous.metadata.deletionTimestamp ? changeProblems(manifest.spec, previous) : []),
   ];
+}
+
+function openApiProblems({ openAPI, master, version: shared }: Spec): Problem[] {
+  const version = master.version || shared || '';
+  const isOld = /^v?\d+\.\d/.test(version) && semver.lt(semver.coerce(version) ?? '6.5.0', '6.5.0');
+  return when(openAPI && isOld, 'spec.openAPI', `needs DM v6.5 or later, and the masters' version is ${version}`);
 }
 
 /** The ordinals that the annotation asks to skip; nothing if it is malformed. */

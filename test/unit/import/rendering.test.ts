@@ -14,7 +14,7 @@ import { parseCredentials } from '../../../lib/kinds/import/credentials.ts';
 import { renderObjects } from '../../../lib/kinds/import/objects.ts';
 import { GIB, planOf } from '../../../lib/kinds/import/plan.ts';
 import { renderProbeScript } from '../../../lib/kinds/import/pod.ts';
-import { redactor } from '../../../lib/kinds/import/redact.ts';
+import { redactor } from '../../../lib/kit/redact.ts';
 import { lightningOf } from '../../../lib/kinds/import/version.ts';
 import { hasSamples, sampleText } from '../../harness/samples.ts';
 import { clusterWith, resourceWith, ROLE } from './fixtures.ts';

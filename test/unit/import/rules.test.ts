@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { tableFilter } from '../../../infra/sandbox/stand-ins/import/matchers.ts';
 import { parseCredentials } from '../../../lib/kinds/import/credentials.ts';
 import { compileFilter, parseRule } from '../../../lib/kinds/import/filter.ts';
-import { redactor } from '../../../lib/kinds/import/redact.ts';
+import { redactor } from '../../../lib/kit/redact.ts';
 import { validate } from '../../../lib/kinds/import/validate.ts';
 import { IS_SOAK, SEED } from '../../harness/soak.ts';
 import { precheck } from './dumps.ts';

@@ -3,6 +3,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import { createServer as createTlsServer } from 'node:https';
 import type { Server } from 'node:net';
 import type { TLSSocket } from 'node:tls';
+import type { MigrationStandIn } from '../dm-task/index.ts';
 import type { Ensemble, Process } from './ensemble.ts';
 
 export interface Witness {
@@ -21,13 +22,15 @@ const refused = (msg: string): Answer => [200, { result: false, msg }];
 const failed = (status: number, code: number, message: string): Answer => [status, { code, message, details: [] }];
 const byName = (a: { name: string }, b: { name: string }) => a.name.localeCompare(b.name);
 
-export function createApi(ensemble: Ensemble, self: Process, witness: Witness): Server {
+export function createApi(ensemble: Ensemble, self: Process, witness: Witness, migrations: MigrationStandIn): Server {
   const { tls } = self.launch;
   const handle = (request: IncomingMessage, response: ServerResponse) => {
     if (tls?.allowedName && (request.socket as TLSSocket).getPeerCertificate().subject.CN !== tls.allowedName) {
       request.socket.destroy();
     } else if (request.url === '/status') {
       response.end(`Release Version: ${self.launch.runtime.container.image?.split(':').at(-1)}\n`);
+    } else if (/^\/(api\/v1|apis\/v1alpha1\/tasks)\//.test(request.url ?? '')) {
+      void migrations.serve(ensemble, self, request, response);
     } else {
       const [status, body] = answer(ensemble, self, witness, request);
       response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));

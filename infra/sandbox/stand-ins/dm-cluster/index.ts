@@ -5,6 +5,7 @@ import { matchesSelector } from '../../../../lib/api/kubernetes.ts';
 import { Nodes, PersistentVolumeClaims, Pods, Services, StatefulSets } from '../../../../lib/kube/builtin.ts';
 import { isReady } from '../../cluster/nodes.ts';
 import type { ClusterAccess, Container, Program, Runtime, StandIn } from '../../cluster/stand-in.ts';
+import type { MigrationStandIn } from '../dm-task/index.ts';
 import { createApi, type Witness } from './api.ts';
 import type { Ensemble, Member, Process } from './ensemble.ts';
 import { checkLaunch, Fatal, type Launch } from './launch.ts';
@@ -29,6 +30,7 @@ export class DmStandIn implements StandIn {
   /** Pods that a test harms itself: nothing that follows from their loss is a violation. */
   readonly excused = new Set<string>();
   readonly #cluster: ClusterAccess;
+  readonly #migrations: MigrationStandIn;
   readonly #done: string[] = [];
   readonly #running = new Set<Running>();
   #stopped: (Running & { brokeQuorum: boolean; led: boolean })[] = [];
@@ -40,8 +42,9 @@ export class DmStandIn implements StandIn {
     harmed: (what) => void this.violations.push(what),
   };
 
-  constructor(cluster: ClusterAccess) {
+  constructor(cluster: ClusterAccess, migrations: MigrationStandIn) {
     this.#cluster = cluster;
+    this.#migrations = migrations;
   }
 
   /** Sorted, as masters and workers change side by side. */
@@ -108,7 +111,10 @@ export class DmStandIn implements StandIn {
       this.#witness[how === 'founded' ? 'did' : 'noted'](`${name} ${how}`);
       member.process = process;
       Object.assign(running, { ensemble, member });
-      runtime.serve(Number(flags['master-addr']?.split(':')[1]), createApi(ensemble, process, this.#witness));
+      runtime.serve(
+        Number(flags['master-addr']?.split(':')[1]),
+        createApi(ensemble, process, this.#witness, this.#migrations),
+      );
     }
     runtime.log(`[INFO] ${program} ${name} is running`);
     if (claim) this.#claims.set(claim.metadata.uid, running);

@@ -15,6 +15,7 @@ export interface Launch {
   flags: Record<string, string>;
   /** `<pod>.<headless Service>` */
   host: string;
+  openapi: boolean;
   tls?: { ca: string; cert: string; key: string; allowedName?: string };
 }
 
@@ -52,7 +53,15 @@ export function checkLaunch(runtime: Runtime, program: string, flags: Record<str
         allowedName: Array.isArray(allowed) && typeof allowed[0] === 'string' ? allowed[0] : undefined,
       }
     : undefined;
-  return { runtime, namespace: metadata.namespace ?? 'default', name: flags.name, flags, host, tls };
+  return {
+    runtime,
+    namespace: metadata.namespace ?? 'default',
+    name: flags.name,
+    flags,
+    host,
+    tls,
+    openapi: config.openapi === true,
+  };
 }
 
 function parseConfig(text: string): Record<string, unknown> {

@@ -2,7 +2,7 @@ import type { V1ConfigMap } from '@kubernetes/client-node';
 import { hashOf, type Rendered } from '../../../kit/index.ts';
 import { isSameConfig, renderConfig } from '../config.ts';
 import { componentLabels, setName, tlsDirectory } from '../names.ts';
-import { inherited, type Part } from './pod-template.ts';
+import { inherited, type Part, servesOpenApi } from './pod-template.ts';
 import { renderStartScript } from './start-script.ts';
 
 export type ConfigMap = Rendered<V1ConfigMap>;
@@ -25,7 +25,10 @@ export function renderConfigMaps(part: Part, mounted?: Mounted): [ConfigMap, ...
     'ssl-cert': `${directory}/tls.crt`,
     'ssl-key': `${directory}/tls.key`,
   };
-  const config = renderConfig(own.config ?? {}, spec.tlsCluster?.enabled ? tls : {});
+  const config = renderConfig(own.config ?? {}, {
+    ...(spec.tlsCluster?.enabled && tls),
+    ...(servesOpenApi(part) && { openapi: true }),
+  });
   const map = (name: string, text: string): ConfigMap => ({
     apiVersion: 'v1',
     kind: 'ConfigMap',

@@ -32,6 +32,8 @@ export function inherited<Field extends Inheritable>({ spec, own }: Pick<Part, '
   return [own[field], spec[field]].find(isGiven) as Spec[Field];
 }
 
+export const servesOpenApi = ({ component, spec }: Part): boolean => component === MASTER && spec.openAPI === true;
+
 export const configMapOf = (pod: Wire<V1PodSpec> | undefined): string | undefined =>
   pod?.volumes?.find(({ name }) => name === 'config')?.configMap?.name;
 
@@ -58,6 +60,8 @@ export function renderTemplate(part: Part, configMap: string): Template {
         'prometheus.io/path': '/metrics',
         ...spec.annotations,
         ...own.annotations,
+        // A master reads its configuration only when it starts, whatever the configUpdateStrategy.
+        ...(servesOpenApi(part) && { 'lullplane.io/openapi': 'true' }),
       },
     },
     spec: {

@@ -4,6 +4,8 @@ import {
   PersistentVolumeClaims,
   Pods,
   reconciling,
+  type Resource,
+  secondsSince,
   Services,
   StatefulSets,
   unlessForbidden,
@@ -22,6 +24,22 @@ import {
 import type { Context, Result } from './look.ts';
 import { listPods } from './observe.ts';
 
+/** The commands of one `delete -f` arrive moments apart. */
+const GRACE_SECONDS = 30;
+const MIGRATION_SECONDS = 600;
+
+/** Sources and tasks live on the masters' volumes, which are kept: one that is left would run again in a successor. */
+async function migrationToAwait({ resource, neighbours, now, resumedAt }: Context): Promise<Resource | undefined> {
+  const { name, namespace, deletionTimestamp = '' } = resource.metadata;
+  const waited = Math.min(secondsSince(deletionTimestamp, now), (now - resumedAt) / 1000);
+  if (!resource.status.master?.synced || waited >= MIGRATION_SECONDS) return undefined;
+  const lists = await Promise.all(['DMTask', 'DMSource'].map((kind) => neighbours.list(kind, { namespace })));
+  return lists
+    .flat()
+    .filter(({ status }) => 'dmClusterName' in status && status.dmClusterName === name)
+    .find(({ metadata }) => metadata.deletionTimestamp || waited < GRACE_SECONDS);
+}
+
 /** Removes everything but the claims. The pods go first, so that a successor never meets them. */
 export async function cleanUp(context: Context): Promise<Result> {
   const { resource, objects, kube, now } = context;
@@ -33,6 +51,9 @@ export async function cleanUp(context: Context): Promise<Result> {
     status,
     next: now - Date.parse(deletionTimestamp) < 30_000 ? 1 : 15,
   });
+
+  const migration = await migrationToAwait(context);
+  if (migration) return waitFor([migration]);
 
   const sets = await objects.observe(StatefulSets, namespace);
   for (const set of sets) await objects.delete(StatefulSets, set, { propagationPolicy: 'Foreground' });

@@ -1,4 +1,4 @@
-// What both steps begin with: observe, plan, and say how things stand. Nothing here writes.
+// What both steps begin with: observe, plan, and say how things stand. Nothing here writes to the cluster.
 import { randomUUID } from 'node:crypto';
 import {
   canonicalJson,
@@ -54,6 +54,9 @@ export async function look(context: Context): Promise<Look> {
   }
 
   const assessed = assess(resource, observed, now);
+  const [formerLeader, leader] = [before.master?.leader?.name, assessed.master.leader?.name];
+  if (formerLeader && leader && formerLeader !== leader)
+    context.record('LeaderChanged', `${leader} leads, in place of ${formerLeader}`);
   const situation = {
     resource,
     observed,

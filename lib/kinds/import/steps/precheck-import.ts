@@ -1,11 +1,18 @@
 import { createContext, Script } from 'node:vm';
-import { defineStep, formatProblem, jsonBytes, ListingRefused, type ObjectPage, plural } from '../../../kit/index.ts';
+import {
+  defineStep,
+  formatProblem,
+  jsonBytes,
+  ListingRefused,
+  type ObjectPage,
+  plural,
+  redactor,
+} from '../../../kit/index.ts';
 import type { Credentials } from '../credentials.ts';
 import { dataImport } from '../definition.ts';
 import { precheckText } from '../display.ts';
 import { DETAILS, expiryOf, outdatedIn, reopened, unfinishedIn } from '../ledger.ts';
 import { tableName } from '../names.ts';
-import { redactor } from '../redact.ts';
 import { completed, ending, underWay } from '../reports.ts';
 import { selectionOf } from '../selection.ts';
 import { locationOf, type Source, sourceOf } from '../source.ts';

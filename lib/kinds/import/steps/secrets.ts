@@ -1,9 +1,8 @@
 // The user's Secrets and Lightning's own. What is read here goes into Lightning's Secret and nowhere else.
 import { isUtf8 } from 'node:buffer';
 import { parse } from 'smol-toml';
-import { isRecord, OWNER_LABEL, Secrets } from '../../../kit/index.ts';
+import { isRecord, OWNER_LABEL, redactor, Secrets } from '../../../kit/index.ts';
 import { type Credentials, CREDENTIALS_HINT, parseCredentials } from '../credentials.ts';
-import { redactor } from '../redact.ts';
 import { sourceOf } from '../source.ts';
 import type { Plan, Status } from '../status.ts';
 import { TOML_KEY } from '../toml.ts';
@@ -32,7 +31,10 @@ const decoded = (data: Data = {}): Data =>
   Object.fromEntries(Object.entries(data).map(([key, value]) => [key, Buffer.from(value, 'base64').toString()]));
 
 /** In base64. */
-async function readUserSecret({ kube, resource }: Here, ref: { name: string; namespace?: string }): Promise<Data> {
+async function readUserSecret(
+  { kube, resource }: Pick<Here, 'kube' | 'resource'>,
+  ref: { name: string; namespace?: string },
+): Promise<Data> {
   const { name, namespace = resource.metadata.namespace } = ref;
   const secret = await kube.get(Secrets, { name, namespace });
   if (!secret) throw new SecretUnusable(`Secret ${namespace}/${name} does not exist`);
@@ -43,7 +45,7 @@ async function readUserSecret({ kube, resource }: Here, ref: { name: string; nam
   return data;
 }
 
-export async function readCredentials(here: Here): Promise<Credentials> {
+export async function readCredentials(here: Pick<Here, 'kube' | 'resource' | 'cluster'>): Promise<Credentials> {
   const {
     resource: { spec },
     cluster: { settings },

@@ -10,6 +10,7 @@ const SHAPES: [RegExp, string][] = [
     `$1${HIDDEN}`,
   ],
   [/(password\\?"? ?[=:] ?\\?"?)(?!YES\)|NO\))[^\s&"\\]+/gi, `$1${HIDDEN}`],
+  [/:[^\s:]+(?=@tcp\()/g, `:${HIDDEN}`],
   [/\b(Bearer )[\w.~+/=-]+/g, `$1${HIDDEN}`],
   [/\b(?:AKIA|ASIA)[A-Z0-9]{16}\b/g, HIDDEN],
 ];
