@@ -21,6 +21,9 @@ import { SecretReader } from './secrets.ts';
 type SourceLook = Look<typeof dmSource>;
 type Result = StepResult<typeof dmSource>;
 
+/** The tasks may have missed the first request, as in an outage. */
+const ASK_AGAIN_SECONDS = 1800;
+
 export const syncDmSource = defineStep(dmSource, 'sync-dm-source', (context) => {
   const look = new Look(context);
   const secrets = new SecretReader(context, async () => [context.resource.spec]);
@@ -93,7 +96,8 @@ async function update(look: SourceLook, dm: DmApi, sourceName: string, request: 
 
 /** Each DMTask sees the request and stops itself, so that only its own step ever starts or stops it. */
 function stopTasks({ context: { now, wasAsked }, status }: SourceLook): Error {
-  if (wasAsked || !status.stopTasksSince) status.stopTasksSince = timestamp(now);
+  if (wasAsked || !status.stopTasksSince || secondsSince(status.stopTasksSince, now) >= ASK_AGAIN_SECONDS)
+    status.stopTasksSince = timestamp(now);
   const tasks = status.tasks?.join(', ');
   return secondsSince(status.stopTasksSince, now) < STOP_TASKS_SECONDS
     ? waiting('StoppingTasks', `its settings can change only while its tasks are stopped: ${tasks}`, 5)
