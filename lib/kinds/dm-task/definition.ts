@@ -20,6 +20,7 @@ export const dmSource = defineKind({
   apiVersions: [API_VERSION],
   spec: SourceSpec,
   status: SourceStatus,
+  phases: ['Bound', 'Unbound'],
   bookkeeping: ['address', 'applied', 'stopTasksSince', 'restarts'],
   steps: { 'sync-dm-source': { load: () => import('./steps/sync-dm-source.ts'), rbac, timeoutSeconds } },
   resyncSeconds: 60,
@@ -33,6 +34,7 @@ export const dmTask = defineKind({
   apiVersions: [API_VERSION],
   spec: TaskSpec,
   status: TaskStatus,
+  phases: ['Dump', 'Load', 'Sync', 'Paused', 'Finished', 'Failed'],
   bookkeeping: [
     'markedGeneration',
     'bindings',
