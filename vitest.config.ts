@@ -13,7 +13,12 @@ const SOAKED = ['test/scenario/!(engine|import)/crash.test.ts', 'test/scenario/*
 const LONG = ['test/scenario/dm-{cluster,task}/faults.test.ts', FIRST_CRASHES];
 
 const INCLUDE: Record<string, string[]> = {
-  soak: [CRASHES, ...(process.env.LULLPLANE_SOAK_SHARD ? [] : ['test/soak/**/*.test.ts', ...SOAKED])],
+  soak: [
+    CRASHES,
+    ...(process.env.LULLPLANE_SOAK_SHARD
+      ? []
+      : ['test/soak/**/*.test.ts', 'test/release/adding-a-kind.test.ts', ...SOAKED]),
+  ],
   guard: [SCENARIOS],
   node: ['test/node/**/*.test.ts'],
   bench: ['test/bench/**/*.test.ts'],

@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { IS_SOAK } from '../harness/soak.ts';
 import { packedFile, sdkOnlyProgram, userMachine } from '../harness/installed.ts';
 import { scratchDirectory, succeed, USER_ENV } from '../harness/shell.ts';
 
@@ -31,10 +32,10 @@ async function follow(page, shell, onFile, afterCommands = async (_commands) => 
   }
 }
 
-test.each([
-  ['a packed file', packedFile, true],
-  ['a git URL', async () => `git+file://${resolve('.')}`, false],
-])('the tutorial works from %s', async (_source, locate, goesOn) => {
+// Installing from git builds the whole package again, so that waits for the soak.
+test.each(
+  IS_SOAK ? [['a git URL', async () => `git+file://${resolve('.')}`, false]] : [['a packed file', packedFile, true]],
+)('the tutorial works from %s', async (_source, locate, goesOn) => {
   const cwd = scratchDirectory();
   const env = { ...(await userMachine()).env, LULLPLANE_PACKAGE: await locate() };
   let exports = '';

@@ -33,7 +33,9 @@ test('the tutorial runs as written, after the package is installed as written', 
   const env = { ...(await userMachine()).env, LULLPLANE_PACKAGE: await packedFile() };
   const [commands, output] = blocksOf('docs/install.md');
   expect(await succeed('bash', ['-ec', commands.text], { cwd, env })).toContain(output.text);
-  onTestFinished(async () => void (await run('npx', ['lullplane', 'sandbox', 'down'], { cwd, env })));
+  onTestFinished(async () => {
+    await run('npx', ['lullplane', 'sandbox', 'down'], { cwd, env });
+  });
   await followPage('docs/tutorial.md', { types: ['shell'], cwd, env });
 });
 

@@ -60,7 +60,7 @@ function completed(page, value) {
   const part = value.spec || value.metadata ? value : { spec: value };
   const isOfCluster = ['settings', 'access', 'podPolicy'].some((field) => field in (part.spec ?? {}));
   const [first] = blocksOf(page).filter(({ type }) => type === 'yaml');
-  return value.kind ? value : merge(isOfCluster ? CLUSTER : readDocuments(first.text, page)[0].value, part);
+  return value.kind ? value : merge(isOfCluster ? CLUSTER : readDocuments(first.text, page).at(-1)!.value, part);
 }
 
 test.each(blocksOfType('yaml').filter(([, text]) => !text.startsWith('on:')))(

@@ -1,4 +1,4 @@
-import { API_VERSION, defineKind } from '../../kit/index.ts';
+import { API_VERSION, defineKind, matchesSelector } from '../../kit/index.ts';
 import { board, columns, describe, progress } from './display.ts';
 import { releaseId, releaseOf } from './release.ts';
 import { ApproveRequest, SkipRequest, Spec, Status } from './schema.ts';
