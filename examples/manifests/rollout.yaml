@@ -16,6 +16,12 @@ spec:
             image: shop/storefront:1
             resources: { cpu: 0.1, mem: 128 }
             env: { CLUSTER: '{{cluster.name}}' }
+          # A Job that fails stops a release at once. Pods that crash do so only at their deadline.
+          - name: self-test
+            workload: Job
+            image: shop/storefront:1
+            args: [--self-test]
+            resources: { cpu: 0.1, mem: 128 }
   stages:
     - { name: canary, clusterSelector: { matchLabels: { ring: canary } }, bakeSeconds: 1 }
     - { name: prod, clusterSelector: { matchLabels: { ring: prod } }, maxConcurrent: 25%, optional: true }

@@ -32,9 +32,9 @@ async function follow(page, shell, onFile, afterCommands = async (_commands) => 
   }
 }
 
-// Installing from git builds the whole package again, so that waits for the soak.
+// Installing from git builds the whole package again, so that and the second kind wait for the soak.
 test.each(
-  IS_SOAK ? [['a git URL', async () => `git+file://${resolve('.')}`, false]] : [['a packed file', packedFile, true]],
+  IS_SOAK ? [['a git URL', async () => `git+file://${resolve('.')}`, true]] : [['a packed file', packedFile, false]],
 )('the tutorial works from %s', async (_source, locate, goesOn) => {
   const cwd = scratchDirectory();
   const env = { ...(await userMachine()).env, LULLPLANE_PACKAGE: await locate() };

@@ -118,3 +118,21 @@ scenario('the OpenAPI is asked for by name, and switching it on restarts only th
   const second = await world.apply(sourceOf({}, { name: 'second' }));
   expect((await world.untilReason(second, 'NoFreeWorker')).status.phase).toBe('Unbound');
 });
+
+scenario(
+  "a task of dmctl's holds a source's change up, and the source's own task only for five minutes",
+  async (world) => {
+    const { scheduler } = await syncing(world);
+    const [{ config }] = scheduler().tasks.values();
+    scheduler().createTask({ ...config, name: 'by-hand' });
+    scheduler().want('by-hand', 'Running');
+    await world.patch(SOURCE, { spec: { user: 'replica' } });
+    await world.untilReason(TASK, 'SourceUpdating');
+    expect(readiness(await world.untilReason(SOURCE, 'TasksRunning')).message).toContain('by-hand');
+    await world.untilReady(TASK, { seconds: 60 });
+
+    scheduler().want('by-hand', 'Stopped');
+    await world.untilReady(await world.tell('retry', SOURCE), { seconds: 120 });
+    expect([...scheduler().sources.values()].map((source) => source.config.user)).toEqual(['replica']);
+  },
+);
