@@ -2,8 +2,7 @@
 import pMap from 'p-map';
 import { stir } from '../schedule.ts';
 
-/** The first event of a resource wakes it at once. Further ones wait twice as long each time, up to `FOLD_MS`. */
-const FIRST_FOLD_MS = 40;
+/** The first event of a resource wakes it at once, and further ones after this long. */
 const FOLD_MS = 250;
 /** A resource whose objects never come to rest is woken ever less often. */
 const QUICK_WAKES = 20;
@@ -17,9 +16,6 @@ interface Entry {
   notBefore: number;
   inARow: number;
 }
-
-const foldAfter = (wakes: number) =>
-  Math.min(FIRST_FOLD_MS * 2 ** (wakes - 1), FOLD_MS * Math.max(1, wakes - QUICK_WAKES), MAX_FOLD_MS);
 
 const hasRested = ({ seenAt, notBefore }: Entry) => seenAt === undefined && notBefore + 2 * FOLD_MS < Date.now();
 
@@ -58,7 +54,7 @@ export class Wakes {
       due.push([key, entry, entry.seenAt]);
       entry.seenAt = undefined;
       entry.inARow += 1;
-      entry.notBefore = now + foldAfter(entry.inARow);
+      entry.notBefore = now + Math.min(MAX_FOLD_MS, FOLD_MS * Math.max(1, entry.inARow - QUICK_WAKES));
     }
     const send = ([key, entry, seenAt]: (typeof due)[number]) =>
       stir(key, seenAt).catch((error: unknown) => {

@@ -24,7 +24,10 @@ scenario("a resource's pods stand under their workloads, each with its log", IN_
   }
   await desk.getByLabel('Follow').check();
   const pod = (await textOf(desk, 'section:has(.log) h2')).replace('Log of ', '');
-  world.cluster.find({ namespace: OWN, name: pod })!.logOf('web').push('a later line');
+  world.cluster
+    .find({ namespace: OWN, name: pod })!
+    .logOf('web')
+    .push({ time: new Date().toISOString(), text: 'a later line\n' });
   await comesToShow(world, desk, 'a later line', '.log');
 });
 

@@ -88,7 +88,7 @@ async function finish(look: TaskLook, dm: DmApi): Promise<Result> {
 async function takeNotes({ context, status }: TaskLook, seen: Seen[]): Promise<void> {
   const { metadata, spec } = context.resource;
   status.lagSeconds = lagOf(seen.map(({ state }) => state));
-  if (status.lagSeconds !== undefined) await recordSample(context, 'seconds', status.lagSeconds);
+  if (status.lagSeconds !== undefined) await recordSample(context, 'seconds', status.lagSeconds, 'Lag');
 
   // Between two looks, writesStopped may have been cleared and set again.
   const marks = status.markedGeneration === metadata.generation ? status.cutoverMarks : undefined;

@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { expect, onTestFinished } from 'vitest';
-import { keyOf } from '../../../lib/api/resource.ts';
-import { startConsole } from '../../../lib/console/server.ts';
-import { itemKeys } from '../../../lib/store/items.ts';
-import { scenario } from '../../harness/scenario.ts';
-import { pullJob } from '../../scenario/image-list-pull-job/fixtures.ts';
-import { group, service } from '../../scenario/service-group/fixtures.ts';
-import { audit, IN_BROWSER, lists, newPage, search, shows, textOf, useBrowser } from './browser.ts';
+import { keyOf } from '../../lib/api/resource.ts';
+import { startConsole } from '../../lib/console/server.ts';
+import { itemKeys } from '../../lib/store/items.ts';
+import { scenario } from '../harness/scenario.ts';
+import { pullJob } from '../scenario/image-list-pull-job/fixtures.ts';
+import { group, service } from '../scenario/service-group/fixtures.ts';
+import { audit, IN_BROWSER, lists, newPage, search, shows, textOf, useBrowser } from '../release/console/browser.ts';
 
 useBrowser();
 
