@@ -10,7 +10,16 @@ const CRASHES = 'test/scenario/**/crash.test.ts';
 const FIRST_CRASHES = 'test/scenario/{engine,import}/crash.test.ts';
 const SOAKED = ['test/scenario/!(engine|import)/crash.test.ts', 'test/scenario/**/sequences.test.ts'];
 /** With these, `npm test` would take over ten minutes on a slow machine. */
-const LONG = ['test/scenario/dm-{cluster,task}/faults.test.ts', FIRST_CRASHES];
+const LONG = [
+  FIRST_CRASHES,
+  'test/scenario/compatibility/formats.test.ts',
+  'test/scenario/dm-cluster/{defaults,faults,lifecycle}.test.ts',
+  'test/scenario/dm-task/faults.test.ts',
+  'test/scenario/engine/{stalls,watch}.test.ts',
+  'test/scenario/import/failures.test.ts',
+  'test/scenario/rollout/clusters.test.ts',
+  'test/scenario/service-group/groups.test.ts',
+];
 
 const INCLUDE: Record<string, string[]> = {
   soak: [

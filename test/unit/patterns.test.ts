@@ -7,7 +7,7 @@ import { expect, test } from 'vitest';
 import { toJSONSchema } from 'zod';
 import { openEnvelope } from '../../lib/api/envelope.ts';
 import { parseQuantity, Quantity } from '../../lib/api/kubernetes.ts';
-import { parseSelector } from '../../lib/cli/options.ts';
+import { selectorOption } from '../../lib/cli/options.ts';
 import { FileError, readDocuments, validateManifest } from '../../lib/client/index.ts';
 import { kinds } from '../../lib/kinds/index.ts';
 import { manifestSchema } from '../../lib/kit/manifest.ts';
@@ -45,10 +45,10 @@ test('no regular expression of ours backtracks without bound', () => {
 
 const textOf = (...pieces: string[]) => fc.string({ unit: fc.constantFrom(...pieces), maxLength: 30 });
 function holds(arbitrary: fc.Arbitrary<string>, check: (text: string) => void) {
-  void fc.assert(fc.property(arbitrary, check), { seed: SEED, numRuns: 500 });
+  return fc.assert(fc.property(arbitrary, check), { seed: SEED, numRuns: 500 });
 }
 
-test('any text is a list of documents or a FileError, and any document is valid or has problems', () => {
+test('any text is a list of documents or a FileError, and any document is valid or has problems', async () => {
   const pieces = [
     'kind: Import\n',
     'spec:',
@@ -67,7 +67,7 @@ test('any text is a list of documents or a FileError, and any document is valid 
     ', ',
     '? ',
   ];
-  holds(textOf(...pieces, '"', '0_', 'on', '!!set ', '---\n', '__proto__', '\u001B'), (text) => {
+  await holds(textOf(...pieces, '"', '0_', 'on', '!!set ', '---\n', '__proto__', '\u001B'), (text) => {
     try {
       for (const { value } of readDocuments(text, 'fuzz')) expect(Object.keys(validateManifest(value))).toHaveLength(1);
     } catch (error) {
@@ -76,15 +76,15 @@ test('any text is a list of documents or a FileError, and any document is valid 
   });
 });
 
-test('any message body gets a digest, and a value or problems', () => {
+test('any message body gets a digest, and a value or problems', async () => {
   const wrapped = fc.json().map((Message) => JSON.stringify({ Type: 'Notification', Message }));
-  holds(fc.oneof(fc.string(), fc.json(), wrapped), (body) => {
+  await holds(fc.oneof(fc.string(), fc.json(), wrapped), (body) => {
     expect(Object.keys(openEnvelope(body)).join()).toMatch(/^(value|problems),digest$/);
   });
 });
 
-test('a quantity that is accepted is a number', () => {
-  holds(
+test('a quantity that is accepted is a number', async () => {
+  await holds(
     textOf('1', '0', '.', 'e', 'E', '-', '+', 'Ki', 'm', 'i').map((text) => text.slice(0, 6)),
     (text) => {
       expect(Number.isNaN(parseQuantity(text))).toBe(!Quantity.safeParse(text).success);
@@ -92,10 +92,10 @@ test('a quantity that is accepted is a number', () => {
   );
 });
 
-test('any text is a label selector or a usage error', () => {
-  holds(textOf('a', 'in', 'notin', ' ', ',', '(', ')', '=', '!', '/'), (text) => {
+test('any text is a label selector or a usage error', async () => {
+  await holds(textOf('a', 'in', 'notin', ' ', ',', '(', ')', '=', '!', '/'), (text) => {
     try {
-      expect(parseSelector(text).matchExpressions).not.toHaveLength(0);
+      expect(selectorOption().parseArg!(text, undefined).matchExpressions).not.toHaveLength(0);
     } catch (error) {
       if (!String(error).includes('Give a label selector')) throw error;
     }

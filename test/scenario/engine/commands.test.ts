@@ -85,7 +85,9 @@ scenario(
     expect(repeat).toEqual(first);
     expect(reuse).toMatchObject({
       result: 'Rejected',
-      problems: [{ path: 'id', message: '"one" was already used for a different command' }],
+      problems: [
+        { path: 'id', message: '"one" was already used for a different command; send this one under a new id' },
+      ],
     });
     expect(same).toMatchObject({ result: 'Unchanged', generation: 2 });
     expect((await world.get(target)).spec.images).toEqual(['postgres']);
