@@ -4,6 +4,7 @@ import { closeSync, mkdirSync, openSync, readFileSync, rmSync, writeFileSync } f
 import { type AddressInfo, createServer, type Server } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { inspect } from 'node:util';
 
 /**
  * Runs a program until it ends or its standard input closes. The kernel closes that pipe however the parent dies,
@@ -64,10 +65,15 @@ export class Processes {
     return {
       ready: async (probe) => {
         const started = performance.now();
-        while (!(await probe().catch(() => false))) {
+        let refusal = '';
+        const noteRefusal = (error: unknown) => {
+          refusal = ` (${inspect(error).slice(0, 600)})`;
+          return false;
+        };
+        while (!(await probe().catch(noteRefusal))) {
           if (!this.#children.has(child) || performance.now() - started > START_TIMEOUT_MS) {
             throw new Error(
-              `${name} did not start. The end of its log:\n${readFileSync(logFile, 'utf8').slice(-1500)}`,
+              `${name} did not start${refusal}. The end of its log:\n${readFileSync(logFile, 'utf8').slice(-1500)}`,
             );
           }
           await sleep(100);
@@ -128,7 +134,8 @@ export async function listenOnLoopback(server: Server): Promise<number> {
  */
 export async function freePort(): Promise<number> {
   for (;;) {
-    const port = 10_000 + Math.floor(Math.random() * 20_000);
+    // fetch refuses port 10080.
+    const port = 11_000 + Math.floor(Math.random() * 20_000);
     const server = createServer().listen(port, '127.0.0.1');
     if (
       await once(server, 'listening').then(
