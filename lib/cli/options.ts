@@ -72,6 +72,8 @@ export const fileOption = () =>
     'a manifest file, a directory of them, or - for standard input; repeatable',
   ).argParser((path, earlier: string[] | undefined) => [...(earlier ?? []), path]);
 
+export const recursiveOption = () => new Option('-R, --recursive', 'read directories recursively');
+
 export const timeoutOption = (fallback: string) =>
   new Option('--timeout <duration>', 'how long to wait, such as 90s, 5m or 1h30m')
     .argParser(parseDuration)

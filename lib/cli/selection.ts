@@ -4,6 +4,7 @@ import { unknownName } from '../api/problems.ts';
 import { CLUSTER_KIND, displayName, type ObservedResource, refOfResource } from '../api/resource.ts';
 import type { Lullplane } from '../client/client.ts';
 import { LullplaneError } from '../client/errors.ts';
+import { unlessDenied } from '../client/reader.ts';
 import type { Target } from '../client/types.ts';
 import { UsageError } from './errors.ts';
 import { type FileFlags, readManifests } from './files.ts';
@@ -22,11 +23,8 @@ export async function refuseUnknownCluster(client: Lullplane, kind?: string, nam
     if ((await client.get(cluster)) || (await client.history(cluster)).length > 0) return undefined;
     return (await client.list({ kind: CLUSTER_KIND })).map(({ metadata }) => metadata.name);
   };
-  const known = await otherNames().catch((error: unknown) => {
-    // A tenant may not read Clusters. Its own reads of a mistyped one are denied.
-    if (error instanceof Error && error.name === 'AccessDeniedException') return undefined;
-    throw error;
-  });
+  // A tenant may not read Clusters. Its own reads of a mistyped one are denied.
+  const known = await unlessDenied(otherNames());
   if (known) throw new LullplaneError(unknownName('cluster', name, known));
 }
 

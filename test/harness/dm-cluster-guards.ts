@@ -1,4 +1,4 @@
-import type { Guard } from './guards.ts';
+import type { Guard } from './guard.ts';
 
 const guard = (name: string, file: string, edit: Guard['edit'], witness: string): Guard => ({
   promise: 5,

@@ -3,19 +3,9 @@ import type { Plugin } from 'vite';
 import { BUNDLE_GUARDS } from './bundle-guards.ts';
 import { DM_GUARDS } from './dm-cluster-guards.ts';
 import { DM_TASK_GUARDS } from './dm-task-guards.ts';
+import type { Guard } from './guard.ts';
 import { IMPORT_GUARDS } from './import-guards.ts';
 import { ROLLOUT_GUARDS } from './rollout-guards.ts';
-
-export interface Guard {
-  promise: number;
-  name: string;
-  /** Below lib/. */
-  file: string;
-  /** Its text there, and what stands in its place when it is removed. */
-  edit: [string, string];
-  /** A file below test/, and part of a test's name. */
-  test: [string, string];
-}
 
 const guard = (promise: number, name: string, file: string, edit: Guard['edit'], test: Guard['test']): Guard => ({
   promise,

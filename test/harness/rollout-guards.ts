@@ -1,19 +1,7 @@
 // The guards behind what docs/kinds/rollout.md promises.
-import type { Guard } from './guards.ts';
+import { type Guard, guardOf } from './guard.ts';
 
-const guard = (
-  promise: number,
-  name: string,
-  file: string,
-  edit: Guard['edit'],
-  [page, title]: Guard['test'],
-): Guard => ({
-  promise,
-  name,
-  file: file.startsWith('engine/') ? file : `kinds/rollout/${file}`,
-  edit,
-  test: [`scenario/rollout/${page}.test.ts`, title],
-});
+const guard = guardOf('rollout');
 
 // prettier-ignore
 export const ROLLOUT_GUARDS: Guard[] = [

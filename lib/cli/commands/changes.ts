@@ -17,6 +17,7 @@ import {
   idAmong,
   idOption,
   onRun,
+  recursiveOption,
   outputOption,
   parseCount,
   selectorOption,
@@ -48,7 +49,7 @@ export function addChangeCommands(program: Command): void {
 
   const remove = waiting('delete [kind] [names...]', 'clean up and forget resources')
     .addOption(fileOption())
-    .option('-R, --recursive', 'read directories recursively')
+    .addOption(recursiveOption())
     .addOption(selectorOption())
     .addOption(dryRunOption())
     .option('--orphan', 'forget them, and leave their objects in the cluster');

@@ -23,6 +23,7 @@ import {
   idOption,
   localKinds,
   onRun,
+  recursiveOption,
   outputOption,
   timeoutOption,
 } from '../options.ts';
@@ -42,7 +43,7 @@ export function addManifestCommands(program: Command): void {
       .command(name)
       .description(description)
       .addOption(fileOption().makeOptionMandatory())
-      .option('-R, --recursive', 'read directories recursively')
+      .addOption(recursiveOption())
       .addOption(outputOption());
 
   onRun<FileFlags>(withFiles('validate', 'check manifests, offline'), async (_args, flags) => {

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { ObservedResource, ResourceRef } from '../../api/resource.ts';
 import type { Goal } from '../../client/wait.ts';
 import { Reported, UsageError } from '../errors.ts';
-import { connect, fileOption, onRun, selectorOption, timeoutOption } from '../options.ts';
+import { connect, fileOption, onRun, recursiveOption, selectorOption, timeoutOption } from '../options.ts';
 import { allOrReport } from '../outcomes.ts';
 import { shortName } from '../print.ts';
 import { ProgressView } from '../progress.ts';
@@ -14,7 +14,7 @@ export function addWaitCommand(program: Command): void {
     .description("wait for resources' current generation")
     .option('--for <goal>', 'condition=TYPE, condition=TYPE=False, phase=PHASE or delete', 'condition=Ready')
     .addOption(fileOption())
-    .option('-R, --recursive', 'read directories recursively')
+    .addOption(recursiveOption())
     .addOption(selectorOption())
     .addOption(timeoutOption('60s'));
   onRun<SelectionFlags & { for: string }>(wait, async (args, flags) => {
