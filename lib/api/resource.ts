@@ -5,7 +5,11 @@ export const CLUSTER_KIND = 'Cluster';
 /** The cluster, in keys and events, of a resource that spans clusters. No Cluster can have this name. */
 export const FLEET = '_fleet';
 /** Readers see these on a resource that has an owner. They are never stored. */
-export const OWNER_LABELS = { set: 'lullplane.io/set', parent: 'lullplane.io/rollout' } as const;
+export const OWNER_LABELS = {
+  set: 'lullplane.io/set',
+  parent: 'lullplane.io/rollout',
+  parentNamespace: 'lullplane.io/rollout-namespace',
+} as const;
 export const ADOPT_ANNOTATION = 'lullplane.io/adopt';
 export const SCHEDULE_LABEL = 'lullplane.io/schedule';
 

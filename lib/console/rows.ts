@@ -55,7 +55,11 @@ export const startsRuns = (resource: ObservedResource): boolean => codeFor(resou
 
 export function offspringOf(resource: ObservedResource, spansClusters = false): ResourceView['offspring'] {
   const { cluster, namespace, name } = resource.metadata;
-  if (spansClusters) return { title: 'Its resources', search: `label:${OWNER_LABELS.parent}=${name}` };
+  if (spansClusters)
+    return {
+      title: 'Its resources',
+      search: `label:${OWNER_LABELS.parent}=${name} label:${OWNER_LABELS.parentNamespace}=${namespace}`,
+    };
   if (!startsRuns(resource)) return undefined;
   return { title: 'Kept runs', search: `cluster:${cluster} namespace:${namespace} label:${SCHEDULE_LABEL}=${name}` };
 }

@@ -100,6 +100,14 @@ function clusterFactsOf(item: ResourceItem | undefined): ClusterFacts {
   }
 }
 
+const expired = (uid: string, phase: string, hasRun: boolean): ChildFacts => ({
+  state: 'expired',
+  uid,
+  phase,
+  hasFailed: phase === 'Failed' || phase === 'Cancelled',
+  hasRun,
+});
+
 function factsOf(
   kind: KindDefinition | undefined,
   item: ResourceItem | undefined,
@@ -117,12 +125,9 @@ function factsOf(
       };
     }
     const remembered = expiredResourceOf(item, kind);
-    if (remembered)
-      return { state: 'expired', uid: remembered.metadata.uid, phase: remembered.status.phase, hasRun: true };
+    if (remembered) return expired(remembered.metadata.uid, remembered.status.phase, true);
     const last = (JSON.parse(transitions) as Transition[]).at(-1);
-    return last?.reason === 'Expired'
-      ? { state: 'expired', uid: last.uid, phase: last.from, hasRun: false }
-      : { state: 'absent' };
+    return last?.reason === 'Expired' ? expired(last.uid, last.from, false) : { state: 'absent' };
   } catch (error) {
     if (error instanceof CorruptItem) return { state: 'unreadable', message: error.message };
     throw error;

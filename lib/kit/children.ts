@@ -14,7 +14,7 @@ export type ClusterFacts =
 export type ChildFacts =
   | { state: 'live'; resource: ObservedResource; isOurs: boolean }
   /** Its time to live ran out in this phase. */
-  | { state: 'expired'; uid: string; phase: string; hasRun: boolean }
+  | { state: 'expired'; uid: string; phase: string; hasFailed: boolean; hasRun: boolean }
   | { state: 'absent' }
   | { state: 'unreadable'; message: string };
 

@@ -70,6 +70,8 @@ export type Column<R> = {
 /** A command of the kind's own, such as `run`. Once accepted, it waits in `context.requests`. */
 export interface RequestDeclaration<R> {
   input: z.ZodObject;
+  /** It is taken while the resource is being deleted, too. */
+  whileDeleting?: boolean;
   refuse?(resource: R, input: Record<string, unknown>): Problem[];
   /** Adds to the input what it meant when it was accepted, as the resource may change before a step sees it. */
   pin?(resource: R, input: Record<string, unknown>): Record<string, unknown>;
@@ -148,8 +150,8 @@ export interface KindDefinition<
   selects?(spec: z.output<Spec>, labels: Record<string, string>): boolean;
   /** Whether its children on this cluster may be changed directly for now. */
   letsGo?(resource: Resource<z.output<Spec>, z.output<Status>>, cluster: string): boolean;
-  /** The part of a spec that a rollback must change. By default a change anywhere in the manifest will do. */
-  releaseOf?(spec: z.output<Spec>): unknown;
+  /** The fields of a spec that a rollback restores, unless it names a revision. By default, the whole manifest. */
+  releaseOf?(spec: z.output<Spec>): object;
   /** For a strategic patch: by a list's field name, the field that tells its items apart. */
   mergeKeys?: Record<string, string>;
   edits?: Edits;

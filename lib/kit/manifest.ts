@@ -131,7 +131,10 @@ function asWritten({ status: _status, ...manifest }: Record<string, unknown>): R
   const metadata = Object.fromEntries(Object.entries(manifest.metadata).filter(([key]) => !PRINTED_METADATA.has(key)));
   if (isRecord(metadata.annotations)) metadata.annotations = { ...metadata.annotations, [LAST_APPLIED]: null };
   if (isRecord(metadata.labels))
-    metadata.labels = { ...metadata.labels, [OWNER_LABELS.set]: null, [OWNER_LABELS.parent]: null };
+    metadata.labels = {
+      ...metadata.labels,
+      ...Object.fromEntries(Object.values(OWNER_LABELS).map((label) => [label, null])),
+    };
   return { ...manifest, metadata };
 }
 

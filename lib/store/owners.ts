@@ -10,10 +10,10 @@ export const ownerOf = (item: ResourceItem | undefined): Owner | undefined =>
 export function shownLabels(item: ResourceItem, own: Record<string, string> = {}): Record<string, string> {
   // An item that does not decode is still listed.
   const owner = item.owner === undefined ? undefined : (JSON.parse(item.owner) as Owner);
-  const { [OWNER_LABELS.set]: _set, [OWNER_LABELS.parent]: _parent, ...labels } = own;
+  const reserved: string[] = Object.values(OWNER_LABELS);
+  const labels = Object.fromEntries(Object.entries(own).filter(([label]) => !reserved.includes(label)));
   if (!owner) return labels;
-  return {
-    ...labels,
-    ...('set' in owner ? { [OWNER_LABELS.set]: owner.set } : { [OWNER_LABELS.parent]: refOf(owner.key).name }),
-  };
+  if ('set' in owner) return { ...labels, [OWNER_LABELS.set]: owner.set };
+  const { name, namespace = '' } = refOf(owner.key);
+  return { ...labels, [OWNER_LABELS.parent]: name, [OWNER_LABELS.parentNamespace]: namespace };
 }

@@ -16,7 +16,7 @@ export function withRequest(
   const declared = new Map(Object.entries(kind.requests ?? {}));
   const declaration = declared.get(request);
   if (!declaration) return refuse(`${kind.kind}: ${unknownName('request', request, [...declared.keys()])}`);
-  if (item.deletedAt) return refuse('the resource is being deleted');
+  if (item.deletedAt && !declaration.whileDeleting) return refuse('the resource is being deleted');
   const { value: input, problems: faults } = check(declaration.input, given, ['input']);
   if (faults) return { problems: faults };
   const resource = decodeResource(item, kind);

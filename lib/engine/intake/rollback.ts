@@ -33,5 +33,9 @@ export function rollbackTarget(
     return { problems: [{ path: 'toGeneration', message: `${cause}; those kept are ${kept}` }] };
   }
   const { value: manifest, problems } = checked(target);
-  return problems ? { problems } : { value: { manifest, generation: target.generation } };
+  if (problems) return { problems };
+  // With its earlier stages, a Rollout would lose sight of clusters that only the bad release has reached.
+  const now = toGeneration === undefined && present && kind.releaseOf && checked(present).value;
+  const restored = now ? { ...now, spec: { ...(now.spec as object), ...kind.releaseOf?.(manifest.spec) } } : manifest;
+  return { value: { manifest: restored, generation: target.generation } };
 }

@@ -23,7 +23,12 @@ export const rollout = defineKind({
       refuse: refuseApproval,
       pin: (it, { stage }) => ({ release: releaseId(it.spec), ...(stage === undefined && awaited(it)) }),
     },
-    skip: { input: SkipRequest, refuse: refuseSkip, pin: ({ spec }) => ({ release: releaseId(spec) }) },
+    skip: {
+      input: SkipRequest,
+      whileDeleting: true,
+      refuse: refuseSkip,
+      pin: ({ spec }) => ({ release: releaseId(spec) }),
+    },
   },
   mergeKeys: { stages: 'name' },
   letsGo: ({ spec, status }, cluster) =>

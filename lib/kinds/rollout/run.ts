@@ -23,10 +23,10 @@ export function courseOf({ metadata, spec, status }: Rollout, now: number): Cour
     return { run: run?.target === NOTHING ? run : { ...fresh, target: NOTHING, checked: true }, completed: {}, proven };
   if (run?.release !== release) {
     const earlier = metadata.rolledBackTo ? proven.find((each) => each.release === release) : undefined;
-    return earlier ? goingBack(course, earlier) : course;
+    return earlier ? goingBack({ ...course, run: { ...fresh, skips: run?.skips ?? [] } }, earlier) : course;
   }
   if (run.retries === retries) return { ...course, run };
-  const again = run.target === release ? run : { ...fresh, approved: run.approved };
+  const again = run.target === release || run.back === 'going' ? run : { ...fresh, approved: run.approved };
   return { ...course, run: { ...again, round: fresh.round, retries, retriedAt: now, bake: undefined } };
 }
 
@@ -48,7 +48,8 @@ export function goingBack(
       checked: true,
       invalid: undefined,
       passed: stages,
-      skips: [],
+      // These return when they are back.
+      skips: run.skips.filter(({ wasDown }) => wasDown),
       bake: undefined,
     },
     completed: Object.fromEntries(names.map((name) => [name, release])),

@@ -102,7 +102,6 @@ const OUTAGES = new Set(['ClusterUnreachable', 'ApiServerFailing']);
 /** A kind without attempts only looks again on a retry, and shows its old stall until it has. */
 const RETRY_GRACE_MS = 60_000;
 const REJECTION_STANDS_MS = 300_000;
-const BAD_ENDS = new Set(['Failed', 'Cancelled']);
 
 const kindOf = (key: string, kinds: Look['kinds']) => kinds.find(({ kind }) => kind === refOf(key).kind);
 
@@ -142,8 +141,7 @@ export function withEnds(site: Site, { facts, kinds }: Pick<Look, 'facts' | 'kin
       const { resource } = found;
       if (!isAsSent(child, resource) || !isReady(resource) || !endsByItself(kind, resource.spec)) return child;
       hasRun = kind.hasRun?.(resource) ?? false;
-    } else if (found?.state === 'expired' && found.uid === child.uid && !BAD_ENDS.has(found.phase))
-      ({ hasRun } = found);
+    } else if (found?.state === 'expired' && found.uid === child.uid && !found.hasFailed) ({ hasRun } = found);
     else return child;
     if (hasRun && child.work) ran.add(child.work);
     return { ...child, isDone: true };
@@ -285,6 +283,7 @@ function judgeSurplus(child: Child, { release }: Site, look: Look): Verdict {
   const { metadata, status } = found.resource;
   const { reason = '', message = '' } = conditionOf(status, 'Ready') ?? {};
   if (metadata.deletionTimestamp) return { is: 'waiting', ...whyOf(key, reason, `being deleted: ${message}`) };
-  if (release !== NOTHING && (child.isAdopted ?? kindOf(key, kinds)?.hasRun?.(found.resource))) return { is: 'ready' };
+  if (release !== NOTHING && (child.isAdopted === true || kindOf(key, kinds)?.hasRun?.(found.resource)))
+    return { is: 'ready' };
   return standingRejection(child, look) ?? { is: 'due', move: { action: 'delete', key } };
 }

@@ -49,7 +49,10 @@ scenario(
     ]);
     const large = await world.get(webOn('p2'));
     expect(large.spec).toEqual({ image: 'web:1', replicas: 5, region: 'eu {{cluster.name}}' });
-    expect(large.metadata.labels).toEqual({ 'lullplane.io/rollout': 'shop' });
+    expect(large.metadata.labels).toEqual({
+      'lullplane.io/rollout': 'shop',
+      'lullplane.io/rollout-namespace': 'default',
+    });
     expect(sectionsOf(done, await world.client.details(done))[1].rows.map((row) => row.slice(0, 3).join(' '))).toEqual([
       'c1 canary Ready',
       'p1 prod Ready',

@@ -72,8 +72,9 @@ async function changesIn({ resource, children, kinds }: Here, sites: Sites, memb
   const surplus = had.filter(({ key }) => !wanted.some((each) => each.key === key));
   return [
     ...changes,
-    ...surplus.map(({ key, work }): Change => {
+    ...surplus.map(({ key, work, isAdopted }): Change => {
       if (isKept) return { action: 'keep', ...subjectOf(key), note: 'no stage selects the cluster' };
+      if (isAdopted && release !== NOTHING) return { action: 'keep', ...subjectOf(key), note: 'it was adopted' };
       return work && release !== NOTHING
         ? { action: 'keep', ...subjectOf(key), note: 'kept if it has begun to run' }
         : { action: 'delete', ...subjectOf(key) };

@@ -18,7 +18,9 @@ import { isUnderWay } from '../plan.ts';
 import { EMPTY_RELEASE, NOTHING, type Release, releaseId, render, type Wanted } from '../release.ts';
 import { markOf, type Member, siteName } from '../roster.ts';
 import type { Course } from '../run.ts';
+import type { Run } from '../schema.ts';
 import { type Child, isHotFixed, lookAt, type Move, type Site, withEnds, workOf } from '../site.ts';
+import { MAX_SKIPS } from '../validate.ts';
 
 /** Details are written again long before, for as long as the Rollout exists. */
 export const KEPT_DAYS = 730;
@@ -32,8 +34,8 @@ type Context = Surroundings<typeof rollout> & { resumedAt: number };
 type Registered = Extract<ClusterFacts, { state: 'registered' }>;
 
 /** What we create starts at generation 1. */
-const isAdopted = (before: Child, { generation = 1 }: Partial<Child>) =>
-  before.isAdopted ?? ((before.uid === undefined && generation > 1) || undefined);
+const isAdopted = (before: Child, { generation }: Partial<Child>) =>
+  before.isAdopted ?? (generation === undefined ? undefined : before.uid === undefined && generation > 1);
 
 export class Sites {
   course: Course;
@@ -129,14 +131,38 @@ export class Sites {
     return value ?? 'unfit';
   }
 
+  async #read(members: Member[]): Promise<Map<string, ChildFacts>> {
+    await this.load(members.map(({ cluster }) => cluster));
+    const keys = members.flatMap(({ cluster }) => this.siteOf(cluster)?.children.map(({ key }) => key) ?? []);
+    const read = await this.#context.children.read(keys.map(refOf));
+    return new Map(read.map((found, index) => [keys[index] ?? '', found]));
+  }
+
+  /** As a rollback begins: where the abandoned release never came, a hot fix stays, and an outage holds nothing up. */
+  async spareUntouched(abandoned: string | undefined): Promise<void> {
+    const untouched = this.members.filter(({ cluster, stage, mark }) => {
+      const site = this.siteOf(cluster);
+      return stage !== undefined && mark !== 'skipped' && site?.release !== abandoned;
+    });
+    const spared: Run['skips'] = [];
+    for (const members of chunks(untouched, BATCH)) {
+      const facts = await this.#read(members);
+      for (const { cluster } of members) {
+        const [site, place] = [this.siteOf(cluster), this.clusterOf(cluster)];
+        if (site && isHotFixed(site, facts)) spared.unshift({ cluster, wasDown: false });
+        else if (place?.state === 'registered' && !place.isReachable) spared.push({ cluster, wasDown: true });
+      }
+    }
+    const { run } = this.course;
+    this.course = { ...this.course, run: { ...run, skips: [...run.skips, ...spared.slice(0, MAX_SKIPS)] } };
+    for (const member of untouched) member.mark = this.mark(member);
+  }
+
   /** Reads these clusters' resources. It sends nothing, and returns the skipped clusters that are back and untouched. */
   async look(all: Member[], news: ChildNews[] = []): Promise<Member[]> {
     const back: Member[] = [];
     for (const members of chunks(all, BATCH)) {
-      await this.load(members.map(({ cluster }) => cluster));
-      const keys = members.flatMap(({ cluster }) => this.siteOf(cluster)?.children.map(({ key }) => key) ?? []);
-      const read = await this.#context.children.read(keys.map(refOf));
-      const facts = new Map(read.map((found, index) => [keys[index] ?? '', found]));
+      const facts = await this.#read(members);
       const wakes: string[] = [];
       for (const member of members) {
         const [cluster, site] = [this.clusterOf(member.cluster), this.siteOf(member.cluster)];

@@ -1,6 +1,6 @@
 import { canonicalJson, defineStep, type Report, type StepContext, type StepResult } from '../../../kit/index.ts';
 import { rollout, STEP } from '../definition.ts';
-import { failures, type Plan, plan, removalOf } from '../plan.ts';
+import { failures, isUnderWay, type Plan, plan, removalOf } from '../plan.ts';
 import { NOTHING } from '../release.ts';
 import { holdingUp, holdupOf, reportOf } from '../report.ts';
 import { marked, type Member, pack, ROSTER, type Roster, siteName, unpack } from '../roster.ts';
@@ -62,7 +62,7 @@ class Pass {
 
   /** Looks at the clusters with news, or makes a survey. Returns whether there may be more news. */
   async #observe(): Promise<boolean> {
-    const { resource, details, children, now } = this.#context;
+    const { resource, details, children, wasAsked, now } = this.#context;
     const { metadata, status } = resource;
     const sites = this.#sites;
     const [[roster, ledger], news] = await Promise.all([
@@ -72,7 +72,7 @@ class Pass {
     [this.#ledger, this.#storedRoster] = [ledger, roster?.id];
     const isCurrent = roster && roster.id === status.roster && status.rosterAt === metadata.generation;
     if (isCurrent) sites.members = unpack(roster, status.marks ?? '');
-    const isDue = !isCurrent || now - (ledger?.surveyedAt ?? 0) >= this.#surveySeconds() * 1000;
+    const isDue = !isCurrent || wasAsked || now - (ledger?.surveyedAt ?? 0) >= this.#surveySeconds() * 1000;
     const due = isDue ? await this.#survey() : marked(sites.members, 'unconfirmed');
 
     const named = new Set([...news, ...due].map(({ cluster }) => cluster));
@@ -106,8 +106,16 @@ class Pass {
   }
 
   async #survey(): Promise<Member[]> {
-    const { due, ledger } = await survey(this.#context, this.#sites, this.#ledger);
+    const sites = this.#sites;
+    const { spec, status } = this.#context.resource;
+    const { due, ledger } = await survey(this.#context, sites, this.#ledger);
     [this.#ledger, this.#hasSurveyed] = [ledger, true];
+    const { run } = sites.course;
+    if (run.back === 'going' && (status.run?.back !== 'going' || status.run.target !== run.target))
+      await sites.spareUntouched(run.target === run.release ? status.run?.target : run.release);
+    // A cluster that was not selected before has not been checked.
+    else if (isUnderWay(spec, sites.course) && pack(sites.members).roster.id !== status.roster)
+      sites.course = { ...sites.course, run: { ...run, checked: '', invalid: undefined } };
     return due;
   }
 
