@@ -63,7 +63,7 @@ export function healthOf(spec: Spec, { components, membership }: Observed, plan:
   const wantedMasters = desiredReplicas(spec.master.replicas, master.failureMembers);
   if (wantedMasters === 0 && master.phase === 'Normal' && master.statefulSet.replicas === 0)
     return ready('ScaledToZero', 'no master runs; the last one keeps its volume');
-  const founding = !plan.status.bootstrapped && 'waiting for the first master to found the cluster';
+  const founding = !plan.status.bootstrapped && 'waiting for the first master to start the cluster';
   // No master can answer before it is granted its start.
   const isJustStarting = founding && masters.actions.length > 0;
   if (!master.synced)

@@ -104,7 +104,7 @@ const WorkerStatus = z.object({
 export type WorkerStatus = z.infer<typeof WorkerStatus>;
 
 export const Status = z.object({
-  bootstrapped: z.boolean().describe('The cluster has formed, so no master may found another.'),
+  bootstrapped: z.boolean().describe('The cluster has formed, so no master may start another.'),
   changesDue: z.boolean().describe('sync-dm-members runs next, instead of sync-dm-status.'),
   lastChangeTime: z.string().optional().describe('When Lullplane last changed anything.'),
   master: MasterStatus,

@@ -23,13 +23,21 @@ const fixedFields = ({ mode, target, sources, shardMode, onlineDDL, ignoreChecks
 
 const keyOf = (source: string, { schema, table = '*' }: TableRule) => hashOf([source, schema, table], 10);
 
+const NO_ROWS = '!';
+const dropsRows = ({ ignoreEvents = [] }: TableRule) =>
+  ignoreEvents.some((event) => ['all', 'all dml', 'insert'].includes(event));
+const tablesOf = (spec: TaskSpec) =>
+  spec.sources.flatMap(({ name }) =>
+    rulesOf(spec, name).map((rule) => keyOf(name, rule) + (dropsRows(rule) ? NO_ROWS : '')),
+  );
+
 /** `secretVersions` stand for the credentials, of which not even a hash is stored. */
 export function appliedOf(spec: TaskSpec, parts: TaskParts, secretVersions: string[]): Applied {
   return {
     settings: hashOf([taskRequest(spec, parts, { password: '' }), secretVersions]),
     credentials: hashOf(secretVersions),
     fixed: Object.fromEntries(Object.entries(fixedFields(spec)).map(([field, value]) => [field, hashOf(value, 8)])),
-    tables: spec.sources.flatMap(({ name }) => rulesOf(spec, name).map((rule) => keyOf(name, rule))),
+    tables: tablesOf(spec),
   };
 }
 
@@ -43,7 +51,13 @@ export function editProblems(spec: TaskSpec, applied: Applied): Problem[] {
   );
   if (changed.length > 0) return changed;
 
-  const replicated = new Set(applied.tables);
+  const wanted = new Set(tablesOf(spec));
+  if (applied.tables.some((entry) => entry.endsWith(NO_ROWS) && !wanted.has(entry))) {
+    const message = 'must keep each rule that ignores inserts, as DM would not copy the rows that it has missed';
+    return [{ path: 'spec.tables', message }];
+  }
+
+  const replicated = new Set(applied.tables.map((entry) => entry.replace(NO_ROWS, '')));
   const isAdded = (rule: TableRule, source: string) =>
     (rule.source ?? source) === source &&
     ![rule, { schema: rule.schema }, { schema: '*' }].some((wider) => replicated.has(keyOf(source, wider)));

@@ -68,7 +68,8 @@ export function taskRequest(spec: TaskSpec, parts: TaskParts, credentials: Crede
     enhance_online_schema_change: spec.onlineDDL,
     // Required, and ignored.
     on_duplicate: 'error',
-    ignore_checking_items: spec.ignoreChecks,
+    // That check would refuse every edit once the first binlog is purged, and the list cannot change later.
+    ignore_checking_items: ['meta_position', ...(spec.ignoreChecks ?? [])],
     target_config: connection(spec.target, credentials),
     binlog_filter_rule: filters.length > 0 ? Object.fromEntries(filters) : undefined,
     table_migrate_rule: parts.bindings.flatMap(({ source, sourceName }) =>

@@ -6,7 +6,7 @@ import { parseGtidSet } from './binlog.ts';
 const MAX_SOURCES = 32;
 const MAX_RULES = 500;
 
-/** Of DM's event filter; v6.5 knows them all. */
+/** Of DM's event filter. Its `alter table` and partition events miss some such statements, and other ones in each version. */
 const EVENTS = [
   'all',
   'all dml',
@@ -17,7 +17,6 @@ const EVENTS = [
   'create database',
   'drop database',
   'create table',
-  'alter table',
   'rename table',
   'truncate table',
   'drop table',
@@ -25,9 +24,6 @@ const EVENTS = [
   'drop index',
   'create view',
   'drop view',
-  'add table partition',
-  'drop table partition',
-  'truncate table partition',
 ] as const;
 
 const CHECKS = [
@@ -41,7 +37,6 @@ const CHECKS = [
   'binlog_format',
   'binlog_row_image',
   'binlog_db',
-  'meta_position',
   'conn_number',
   'table_schema',
   'schema_of_shard_tables',

@@ -64,6 +64,11 @@ function sourceProblems(spec: TaskSpec, index: number): Problem[] {
       'mode incremental needs importName, or binlogName and binlogPos, or gtid',
     ),
     ...when(importName && hasPosition, `${path}.from`, 'takes importName or a position, and not both'),
+    ...when(
+      importName && spec.sources.findIndex((other) => other.from?.importName === importName) < index,
+      `${path}.from.importName`,
+      "is another source's too, but a dump has a position in only one server's binlog",
+    ),
     ...when(!binlogName !== !binlogPos, `${path}.from`, 'needs binlogName and binlogPos together'),
   ];
   return [
@@ -82,7 +87,7 @@ function sourceProblems(spec: TaskSpec, index: number): Problem[] {
 function ruleProblems(spec: TaskSpec, rule: TableRule, index: number): Problem[] {
   const path = `spec.tables[${index}]`;
   const names = spec.sources.map(({ name }) => name);
-  const { source, schema, table, targetSchema, targetTable } = rule;
+  const { source, schema, table, targetSchema, targetTable, ignoreEvents } = rule;
   const twin = spec.tables.findIndex(
     (other) => other.schema === schema && other.table === table && (!source || (other.source ?? source) === source),
   );
@@ -97,6 +102,16 @@ function ruleProblems(spec: TaskSpec, rule: TableRule, index: number): Problem[]
       !table && !schema.startsWith('~') && schema.includes('.'),
       `${path}.schema`,
       'has a dot; give the table in the field table, or table: "*" if the dot is part of the name',
+    ),
+    ...when(
+      ignoreEvents && [schema, table].some((name) => name?.startsWith('~')),
+      `${path}.ignoreEvents`,
+      "would ignore nothing, as DM's event filter knows no regular expressions; use ?, [a-z] or a final *",
+    ),
+    ...when(
+      table && ignoreEvents?.some((event) => event.endsWith(' database')),
+      `${path}.ignoreEvents`,
+      "has a database's event, which DM ignores only by a rule without table",
     ),
     ...when(targetTable && !table, `${path}.targetTable`, 'needs table'),
     ...when(

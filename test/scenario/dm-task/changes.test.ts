@@ -25,7 +25,7 @@ scenario('a pause keeps the checkpoint, and an edit reaches a worker that restar
   await world.until(() => [...tidb.checkpoints.values()][0] === 5200);
   await world.patch(TASK, { spec: { paused: true } });
   await world.untilPhase(TASK, 'Paused');
-  mysql.transactions = 6000;
+  Object.assign(mysql, { transactions: 6000, hasPurged: true });
   await world.kube.delete(
     Pods,
     (await world.kube.get(Pods, { namespace: 'default', name: 'dm-dm-worker-0' }))!.metadata,

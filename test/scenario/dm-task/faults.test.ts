@@ -63,6 +63,10 @@ scenario('mode all dumps, loads and then takes an edit that had to wait; mode fu
   expect(loading.status.conditions).toContainEqual(
     expect.objectContaining({ type: 'SpecApplied', reason: 'EditPending' }),
   );
+  subtask().stage = 'Finished';
+  await world.advance(40);
+  expect((await world.get(TASK)).status).toMatchObject({ phase: 'Load', sources: [{ stage: 'Finished' }] });
+  subtask().stage = 'Running';
   await world.untilReady(TASK);
   expect(subtask().task.source_config.incr_migrate_conf.repl_threads).toBe(4);
 

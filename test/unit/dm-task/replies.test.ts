@@ -95,9 +95,10 @@ describe.skipIf(!hasSamples)('the samples', () => {
       bindings: [BINDING],
       startPositions: [{ source: 'shop-mysql', ...POSITION, gtid: GTID }],
     };
-    expect(wire(taskRequest(task, parts, { password: 'example-target-password' }))).toEqual(
-      json('create-task-request.json'),
-    );
+    const sent = wire(taskRequest(task, parts, { password: 'example-target-password' }));
+    // The sample lacks this, and so would take no edit once its first binlog is purged.
+    expect(sent.task.ignore_checking_items).toEqual(['meta_position']);
+    expect({ task: { ...sent.task, ignore_checking_items: undefined } }).toEqual(json('create-task-request.json'));
   });
 });
 

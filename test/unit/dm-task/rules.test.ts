@@ -34,6 +34,10 @@ test.each<[object, string, string]>([
   [{ tables: [{ schema: 'shop', targetTable: 't' }] }, 'spec.tables[0].targetTable', 'needs table'],
   [{ tables: [{ schema: 'shop_*', table: 't', targetTable: 't' }] }, 'spec.tables[0].targetSchema', 'is needed'],
   [{ tables: [{ schema: 'shop', ignoreEvents: ['drop tabel'] }] }, 'spec.tables[0].ignoreEvents[0]', 'did you mean "drop table"'],
+  [{ tables: [{ schema: 'shop', ignoreEvents: ['alter table'] }] }, 'spec.tables[0].ignoreEvents[0]', 'all ddl'],
+  [{ tables: [{ schema: '~^shop_[0-9]+$', ignoreEvents: ['delete'] }] }, 'spec.tables[0].ignoreEvents', 'no regular expressions'],
+  [{ tables: [{ schema: 'shop', table: 't', ignoreEvents: ['drop database'] }] }, 'spec.tables[0].ignoreEvents', 'without table'],
+  [{ mode: 'incremental', sources: ['a', 'b'].map((name) => ({ name, from: { importName: 'i' } })) }, 'spec.sources[1].from.importName', 'only one server'],
   [from(undefined), 'spec.sources[0].from', 'needs importName'],
   [from({ importName: 'i', gtid: `${A}:1` }), 'spec.sources[0].from', 'not both'],
   [from({ binlogName: 'binlog.000001' }), 'spec.sources[0].from', 'together'],
@@ -65,6 +69,9 @@ test.each<[object, object, string[]]>([
   [{}, { target: { ...BASE.target, passwordSecretRef: { name: 's', key: 'k' } } }, []],
   [{ tables: [{ schema: 'shop', table: 'orders' }] }, {}, ['spec.tables[0]']],
   [{}, { target: { host: 'tidb', user: 'other' }, shardMode: 'optimistic' }, ['spec.target.user', 'spec.shardMode']],
+  [{ tables: [{ schema: 'shop' }, { schema: 'shop', table: 'audit', ignoreEvents: ['all'] }] }, {}, ['spec.tables']],
+  [{ tables: [{ schema: 'shop', ignoreEvents: ['insert'] }] }, { tables: [{ schema: 'shop', ignoreEvents: ['all dml'] }] }, []],
+  [{ tables: [{ schema: 'shop', ignoreEvents: ['delete'] }] }, {}, []],
   [{ mode: 'full' }, { mode: 'full', threads: 1 }, ['spec.threads']],
 ])('once started, going from %j to %j is refused at %j', (before, after, paths) => {
   expect(editProblems(specOf(after), appliedOf(specOf(before), PARTS, [])).map(({ path }) => path)).toEqual(paths);

@@ -9,6 +9,8 @@ export class Database {
   password: string | undefined;
   isUp = true;
   transactions = 5200;
+  /** As a source, it no longer has the binlog in which a task started. */
+  hasPurged = false;
   binlogFormat = 'ROW';
   version = '8.0.40';
   /** As a target, it rejects this transaction of any source. */

@@ -1,4 +1,4 @@
-// Two of the checks that DM makes before it stores a task: one that fails, and one that warns.
+// Three of the checks that DM makes before it stores a task: two that fail, and one that warns.
 import type { Database } from './databases.ts';
 import { DmError } from './wire.ts';
 
@@ -9,7 +9,8 @@ export function precheck(sources: Database[], ignored: string[] = []): string {
     ignored.includes(item) || ignored.includes('all')
       ? []
       : [{ id: 0, name: `mysql_${item}`, desc: '', state, errors: [{ severity: state, short_error }], extra: '' }];
-  const results = sources.flatMap(({ binlogFormat, version }) => [
+  const results = sources.flatMap(({ binlogFormat, hasPurged, version }) => [
+    ...(hasPurged ? finding('meta_position', 'fail', 'the position is not valid, or purged') : []),
     ...(binlogFormat === 'ROW'
       ? []
       : finding('binlog_format', 'fail', `binlog_format is ${binlogFormat}, and should be ROW`)),

@@ -33,7 +33,7 @@ export async function perform(context: Context, dmMaster: DmMaster, action: Acti
       const grant = () => annotate(Pods, podOf(slot), { [GRANT]: flag });
       return flag.startsWith('--join')
         ? audited('JoinGranted', `${slot.name} may join`, grant)
-        : audited('FoundingGranted', `${slot.name} may found the cluster`, grant);
+        : audited('FoundingGranted', `${slot.name} may start a new cluster`, grant);
     }
     case 'withdrawGrant':
       return annotate(Pods, podOf(action.slot), { [GRANT]: null });

@@ -27,7 +27,9 @@ export async function follow(look: TaskLook, dm: DmApi): Promise<Result> {
   const states = seen.map(({ state }) => state);
   const staysPaused = look.phase === 'Paused' && context.resource.spec.paused;
   if (look.phase !== 'Pending' && !staysPaused) look.phase = unitOf(states) ?? look.phase;
-  if (states.every(({ stage }) => stage === 'Finished')) return finish(look, dm);
+  // DM also says Finished for a moment between two units.
+  const isCopied = states.every(({ stage, unit }) => stage === 'Finished' && unit === 'Load');
+  if (isCopied && context.resource.spec.mode === 'full') return finish(look, dm);
   await takeNotes(look, seen);
 
   await restartWorkers(look, status.restarts);
