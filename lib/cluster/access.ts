@@ -122,7 +122,8 @@ function allowsEndpoint({ sourceEndpoints = [] }: AccessRule, url: string): bool
 /** Kubernetes lets a wildcard cover one label, but some ingress controllers let it cover any number. */
 export function overlaps(a: string, b: string): boolean {
   const covers = (wide: string, narrow: string) => wide.startsWith('*.') && narrow.endsWith(wide.slice(1));
-  return a === b || covers(a, b) || covers(b, a);
+  // A rule for every host gets only what no other names.
+  return (a === b && a !== '*') || covers(a, b) || covers(b, a);
 }
 
 /** Why `sender` may not serve a host, given those that are `held`. It does not say by whom. */

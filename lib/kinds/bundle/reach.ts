@@ -32,9 +32,22 @@ const guardedTypesOf = (object: AnyObject) => [
 
 function hostsOf(object: AnyObject): string[] {
   const inAnnotations = hostsInAnnotations(object.metadata.annotations);
-  if (typeName(object) === INGRESS) return [...textsAt(object, 'spec.rules.host', 'spec.tls.hosts'), ...inAnnotations];
-  const isRoute = object.apiVersion.startsWith('gateway.networking.k8s.io/');
-  return [...(isRoute ? textsAt(object, 'spec.hostnames', 'spec.listeners.hostname') : []), ...inAnnotations];
+  // What names no host serves every one.
+  const inEach = (parts: unknown[], field: string) =>
+    (parts.length > 0 ? parts : [{}]).flatMap((part) => {
+      const hosts = valuesAt(part, [field]).filter((host) => typeof host === 'string');
+      return hosts.some(Boolean) ? hosts : '*';
+    });
+  if (typeName(object) === INGRESS)
+    return [
+      ...inEach(valuesAt(object, ['spec', 'rules']), 'host'),
+      ...textsAt(object, 'spec.tls.hosts'),
+      ...inAnnotations,
+    ];
+  if (!object.apiVersion.startsWith('gateway.networking.k8s.io/')) return inAnnotations;
+  const isRoute = /^(HTTP|GRPC|TLS)Route$/.test(object.kind);
+  const routed = isRoute ? inEach(valuesAt(object, ['spec']), 'hostnames') : [];
+  return [...routed, ...textsAt(object, 'spec.listeners.hostname'), ...inAnnotations];
 }
 
 /** What gives an object a power that the policy knows by another name. */

@@ -145,6 +145,21 @@ scenario("a controller's copy of the label is not pruned", open, async (world) =
   expect(await present(world, [map('ours'), map('copy')])).toEqual(['copy']);
 });
 
+scenario('what a controller makes again under a name that has left the list is not pruned', open, async (world) => {
+  await deliver(world, [map('ours'), map('remade')]);
+  const { labels, uid } = (await liveOf(world, map('ours'))).metadata;
+  const ownerReferences = [{ apiVersion: 'v1', kind: 'ConfigMap', name: 'ours', uid, controller: true }];
+  world.lambdas.interceptors.push(async ({ method, path }, forward) => {
+    if (method !== 'DELETE' || !path.includes('/remade')) return undefined;
+    const reply = await forward();
+    const metadata = { namespace: 'default', labels, ownerReferences };
+    await world.kube.create(typeOf(map('')), withMetadata(map('remade'), metadata));
+    return reply;
+  });
+  await world.untilReady(await world.apply(bundleOf([map('ours')])), { seconds: 30 });
+  expect(await present(world, [map('remade')])).toEqual(['remade']);
+});
+
 scenario('a Job that has completed runs again only if it changes', open, async (world) => {
   const runs = runsOf(world);
   const migration = (image) => job('migrate', image, { ttlSecondsAfterFinished: 0 });

@@ -50,6 +50,8 @@ const TRESPASSES: [object, string][] = [
   [objectOf('v1', 'PersistentVolume', 'root', { spec: { local: { path: '/' } } }), 'allowHostPath'],
   [withMetadata(objectOf('v1', 'Secret', 'token'), token), 'service account "admin"'],
   [objectOf('networking.k8s.io/v1', 'Ingress', 'web', { spec: { rules: [{ host: 'pay.test' }] } }), 'host "pay.test"'],
+  [objectOf('networking.k8s.io/v1', 'Ingress', 'web', { spec: { rules: [{ host: 'shop.test' }, {}] } }), 'host "*"'],
+  [objectOf('networking.k8s.io/v1', 'Ingress', 'web', { spec: { defaultBackend: {} } }), 'host "*"'],
 ];
 
 scenario(

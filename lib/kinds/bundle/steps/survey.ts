@@ -1,6 +1,6 @@
 // What a Bundle wants and what it has. The step and the preview share it, and it writes nothing.
 import pMap from 'p-map';
-import type { Live, ObjectType } from '../../../kit/index.ts';
+import { type Live, type ObjectType, OWNER_ANNOTATION } from '../../../kit/index.ts';
 import { identityOf } from '../contents.ts';
 import { inventoryOf, nameHash } from '../inventory.ts';
 import { keptOf } from '../retention.ts';
@@ -38,13 +38,19 @@ export async function survey(here: Here): Promise<Survey> {
   const wanted = await withTypes(discovery, listed);
   const known = inventoryOf(listed, resource.status.inventory);
 
+  const identities = new Set(listed.map(identityOf));
+  // A controller may make an object again under a name that has left the list, and copy our label to it.
+  const isRemade = (live: Live) =>
+    !identities.has(identityOf(live)) &&
+    live.metadata.ownerReferences?.some(({ controller }) => controller) &&
+    !live.metadata.annotations?.[OWNER_ANNOTATION];
   const found = new Map<string, Found>();
   const unserved: Place[] = [];
   const look = async (place: Place) => {
     const type = await discovery.inAnyVersion(place);
     if (!type) return void unserved.push(place);
     for (const live of await observe(here, type, place)) {
-      if (place.names.includes(nameHash(live))) found.set(identityOf(live), { type, live });
+      if (place.names.includes(nameHash(live)) && !isRemade(live)) found.set(identityOf(live), { type, live });
       else objects.keep(type, live.metadata);
     }
   };
@@ -60,7 +66,6 @@ export async function survey(here: Here): Promise<Survey> {
   };
   await pMap(inOtherVersion, lookAgain, { concurrency: 8 });
 
-  const identities = new Set(listed.map(identityOf));
   const surplus = [...found]
     .filter(([identity]) => !identities.has(identity))
     .toSorted(([a], [b]) => (a < b ? -1 : 1))
