@@ -108,6 +108,36 @@ scenario("runs have the rights of the Schedule's author", { cluster: { access: [
   expect(world.transitions({ kind: first.kind, name: first.metadata.name })[0].command.sender).toBe('AROASHOP');
 });
 
+scenario('a run that expires before it is looked at has still completed, or failed', async (world) => {
+  jumpTo(world, '2030-03-01T02:29:00Z');
+  const brief = (image) => ({
+    ...PULL,
+    spec: {
+      ...PULL.spec,
+      images: [image],
+      pullPolicy: { backoffLimit: 0 },
+      completionPolicy: { ttlSecondsAfterFinished: 0 },
+    },
+  });
+  const target = await world.apply(scheduleOf({ manifest: brief('app:1') }));
+  await untilSuccess(world, target, night(1));
+  await world.apply(scheduleOf({ manifest: brief('app:missing') }));
+  await world.drain();
+  jumpTo(world, night(2));
+  await world.until(() => messagesOf(world, target, 'RunFailed').length > 0);
+  expect(messagesOf(world, target, 'RunDeleted')).toEqual([]);
+});
+
+scenario('with Skip, a standing resource gets only the latest of the times that were missed', async (world) => {
+  jumpTo(world, '2030-03-01T02:29:00Z');
+  const manifest = { ...PULL, spec: { ...PULL.spec, completionPolicy: { type: 'Never' } } };
+  const target = await world.apply(scheduleOf({ manifest, onOverlap: 'Skip' }));
+  await untilSuccess(world, target, night(1));
+  jumpTo(world, night(4));
+  await untilSuccess(world, target, night(4));
+  expect(messagesOf(world, target, 'RunStarted')).toHaveLength(2);
+});
+
 scenario('a resource that keeps running is changed in place, also while EventBridge is down', async (world) => {
   jumpTo(world, '2030-03-01T02:29:00Z');
   world.lambdas.interceptors.push(({ service }) =>

@@ -59,10 +59,18 @@ export class Runner {
     const failed = lastRun?.state === 'Failed' ? [{ time: lastRun.time, kind: lastRun.kind, name: lastRun.name }] : [];
     for (const run of [...active, ...failed]) {
       const found = await this.#find(run);
-      const state = stateOf(this.#kindOf(run.kind), found);
+      const state = found ? stateOf(this.#kindOf(run.kind), found) : await this.#stateOfAbsent(run);
       if (!failed.includes(run) || (state !== 'Failed' && state !== 'Deleted')) this.#note(run, state, found);
     }
     return active.some((run) => !this.status.active.includes(run));
+  }
+
+  /** A short time to live can run out between two looks. */
+  async #stateOfAbsent({ kind, name }: Run): Promise<RunState> {
+    const { cluster, namespace } = this.#context.resource.metadata;
+    const [facts] = await this.#context.children.read([{ cluster, namespace, kind, name }]);
+    if (facts?.state !== 'expired') return 'Deleted';
+    return facts.hasFailed ? 'Failed' : 'Completed';
   }
 
   enqueue(turns: Turn[]): void {
@@ -112,7 +120,7 @@ export class Runner {
         this.#track(earlier);
         continue;
       }
-      const room = standing ? Infinity : await this.#room();
+      const room = standing ? 1 : await this.#room();
       if (spec.onOverlap === 'Skip' && this.#drop(Math.max(0, room), 'RunSkipped', 'it would overlap another'))
         continue;
       if (room <= 0) return undefined;
