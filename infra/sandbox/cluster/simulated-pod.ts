@@ -66,8 +66,9 @@ export class SimulatedPod {
     for (const container of pod.spec?.initContainers ?? []) {
       const simulated = this.#simulated(container.name);
       if (simulated.state.terminated?.exitCode === 0) continue;
-      await this.#advance(container, simulated, [], faultOf(pod, container));
-      if (!simulated.state.running) return;
+      const fault = faultOf(pod, container);
+      await this.#advance(container, simulated, [], fault);
+      if (!simulated.state.running || fault === 'unready') return;
       simulated.state = { terminated: { exitCode: 0, reason: 'Completed', finishedAt: now() } };
     }
     const containers = pod.spec?.containers ?? [];

@@ -68,7 +68,8 @@ export const serviceGroup = defineKind({
   validate: validateGroup,
   refuseNamesake,
   reach: reachOf,
-  isWatchable: () => true,
+  // Only the operator's own workloads tell how Redis is doing.
+  isWatchable: ({ spec }) => spec.operator?.name !== 'redis',
   // A retry runs failed Jobs again.
   refuseRetry: () => undefined,
   columns: [

@@ -114,11 +114,14 @@ function jobRollout(group: Group, service: Service, pods: PodRecord[]): Rollout 
   };
 }
 
-function cronRollout(group: Group, service: Service): Rollout {
+/** One that has no node yet may well get one. */
+const cannotStart = ({ phase, node, trouble }: PodRecord) => phase === 'Pending' && node && trouble;
+
+function cronRollout(group: Group, service: Service, pods: PodRecord[]): Rollout {
   const live = group.found.seen.find(CronJobs, workloadName(group, service));
   const { active = [], lastScheduleTime = '', lastSuccessfulTime = '' } = live?.status ?? {};
   return {
-    done: live !== undefined && !live.metadata.deletionTimestamp,
+    done: live !== undefined && !live.metadata.deletionTimestamp && !pods.some(cannotStart),
     replicas: 0,
     readyReplicas: 0,
     warnings: active.length === 0 && lastScheduleTime > lastSuccessfulTime ? ['LastRunFailed'] : [],
@@ -138,7 +141,7 @@ function statelessRollout(group: Group, service: Service, pods: PodRecord[]): Ro
         service.strategy?.type === 'OnDelete',
       ),
     Job: () => jobRollout(group, service, pods),
-    CronJob: () => cronRollout(group, service),
+    CronJob: () => cronRollout(group, service, pods),
   };
   return rollouts[service.workload]();
 }

@@ -25,7 +25,7 @@ export function replicasOf(
   service: Service,
   stated = firstScale(service),
 ): { wanted: number; written?: number } {
-  const live: Live<Scalable> | undefined = found.seen.find(type, name);
+  const live: Live<Scalable> | undefined = found.seen.findAny(type, name);
   const actual = live?.spec?.replicas;
   const isOthers = scalesItself(service) || found.autoscalers.has(targetId(type.kind, name));
   // A HorizontalPodAutoscaler does nothing for a workload without pods.

@@ -15,7 +15,7 @@ export function withRestarts(
   members: Service[],
   template: PodTemplate,
 ): PodTemplate {
-  const workload = found.seen.find(type as ObjectType<{ spec?: { template?: PodTemplate } }>, name);
+  const workload = found.seen.findAny(type as ObjectType<{ spec?: { template?: PodTemplate } }>, name);
   const live = workload?.spec?.template?.metadata.annotations ?? {};
   const restartId = members.flatMap((member) => member.restartId ?? []).join();
   const parts = [...members, spec.defaults?.podPatch];

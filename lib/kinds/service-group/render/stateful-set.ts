@@ -30,7 +30,7 @@ export function statefulSet(
   const app = appOf(group, service);
   const selector = selectorOf(group, app);
   const claims = claimsOfService(group, service);
-  const existing = group.found.seen.find(StatefulSets, name)?.spec?.volumeClaimTemplates;
+  const existing = group.found.seen.findAny(StatefulSets, name)?.spec?.volumeClaimTemplates;
   // Templates cannot change. It does not matter, as we make and grow each pod's claim ourselves.
   const templates = claims.map(({ name: claim, spec }) => {
     const { accessModes, resources, storageClassName } =

@@ -149,7 +149,7 @@ export const process = {
   workingDir: asInKubernetes(AbsolutePath),
   imagePullPolicy: asInKubernetes(z.enum(['Always', 'IfNotPresent', 'Never'])),
   env: Env.optional().describe(
-    'Text, or one of secretKeyRef, configMapKeyRef, fieldRef and resourceFieldRef. They override generated variables.',
+    'Text, or one of secretKeyRef, configMapKeyRef, fieldRef and resourceFieldRef. In a service, they override the generated ones.',
   ),
   envFrom: asInKubernetes(z.array(EnvFrom).max(32)),
   securityContext: asInKubernetes(SecurityContext, "Sidecars and init containers inherit the service's."),

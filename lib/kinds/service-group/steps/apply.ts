@@ -1,6 +1,7 @@
 import type { V1Secret, V1Service, V1StatefulSet } from '@kubernetes/client-node';
 import {
   type Applied,
+  FIELD_MANAGER,
   hasStatus,
   Jobs,
   type Live,
@@ -82,7 +83,7 @@ export class Applier {
   async apply(piece: Piece): Promise<Action> {
     const { type, object } = piece;
     if (type === Services) await this.#resetPorts(object as Rendered<V1Service>);
-    if (type === StatefulSets) await this.#leaveRollingUpdate(object as Rendered<V1StatefulSet>);
+    if (type === StatefulSets) await this.#switchStrategy(object as Rendered<V1StatefulSet>);
     const { action, live } = await this.#write(piece);
     this.#seen.add(live);
     this.done.set(action, [...(this.done.get(action) ?? []), `${type.kind} ${object.metadata.name}`]);
@@ -121,14 +122,18 @@ export class Applier {
     });
   }
 
-  /** An apply cannot remove the server's default `rollingUpdate`, which OnDelete forbids. */
-  async #leaveRollingUpdate({ metadata, spec }: Rendered<V1StatefulSet>): Promise<void> {
+  /** An apply can remove neither the server's default `rollingUpdate`, which OnDelete forbids, nor what this has patched. */
+  async #switchStrategy({ metadata, spec }: Rendered<V1StatefulSet>): Promise<void> {
+    const { kube } = this.#context;
     const live = this.#seen.find(StatefulSets, metadata.name);
-    if (spec?.updateStrategy?.type !== 'OnDelete' || !live?.spec?.updateStrategy?.rollingUpdate) return;
-    await this.#context.kube.patch(StatefulSets, metadata, {
-      metadata: { uid: live.metadata.uid },
-      spec: { updateStrategy: { type: 'OnDelete', rollingUpdate: null } },
-    });
+    const [wanted, actual] = [spec?.updateStrategy, live?.spec?.updateStrategy];
+    const patch = (updateStrategy: object | null) =>
+      kube.patch(StatefulSets, metadata, { metadata: { uid: live?.metadata.uid }, spec: { updateStrategy } });
+    if (wanted?.type === 'OnDelete' && actual?.rollingUpdate) await patch({ type: 'OnDelete', rollingUpdate: null });
+    if (wanted || actual?.type !== 'OnDelete') return;
+    const managers = (await kube.get(StatefulSets, metadata))?.metadata.managedFields ?? [];
+    const ours = managers.filter(({ manager }) => manager === FIELD_MANAGER);
+    if (JSON.stringify(ours).includes('"f:updateStrategy"')) await patch(null);
   }
 
   /** An existing claim never changes, except that it may become ours, and grow. */

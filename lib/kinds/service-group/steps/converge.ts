@@ -6,9 +6,10 @@ import { shareOf } from '../sharing.ts';
 import type { Applier } from './apply.ts';
 import { auditedDeletion } from './audit.ts';
 import { overruledServices } from './autoscalers.ts';
-import { claimsNamedIn, discard, secureData, stopWriters, unusedData } from './data.ts';
+import { clearJobs } from './clear-jobs.ts';
+import { claimsNamedIn, discard, mounts, secureData, stopWriters, unusedData } from './data.ts';
 import type { OwnCondition } from './inspect.ts';
-import { clearJobs, isHeld, keepWhatPodsUse } from './leftovers.ts';
+import { isHeld, keepWhatPodsUse } from './leftovers.ts';
 import { waitingForNamespace } from './namespace.ts';
 import { type Context, desire, ISTIO_ABSENT, type Observation, withoutIstio } from './observe.ts';
 import { nameOf } from './ownership.ts';
@@ -52,16 +53,17 @@ export async function converge(context: Context, observation: Observation, appli
   for (const { type, object } of pieces) objects.keep(type, object.metadata);
   const changing = pieces.filter((piece) => applier.wouldChange(piece)).map(({ object }) => appOfObject(object));
   const holds = (observation.holds = holdsOf(group, new Set(changing)));
-  for (const { type, live } of objects.surplus()) if (isHeld(group, holds, live)) objects.keep(type, live.metadata);
   const due = pieces.filter(({ object }) => !holds.has(appOfObject(object)));
+  // A service that changes its kind of workload keeps its claims, and a new service can name those of a removed one.
+  const mounted = claimsNamedIn(due.map(({ object }) => object.spec));
+  const losesClaim = (live: Live) => mounted.some((claim) => mounts(live, claim));
+  for (const { type, live } of objects.surplus())
+    if (isHeld(group, holds, live) && !losesClaim(live)) objects.keep(type, live.metadata);
 
   const unsafe = await secureData(context, observation);
   if (unsafe.length > 0) return { conditions, waiting: waitingToLetGo('Terminating', unsafe.map(nameOf)) };
-  // A service that changes its kind of workload keeps its claims, and a new service can name those of a removed one.
-  const mounted = new Set(claimsNamedIn(due.map(({ object }) => object.spec)));
-  const isReplaced = (live: Live<{ spec?: object }>) =>
-    due.some(({ object }) => appOfObject(object) === appOfObject(live)) ||
-    claimsNamedIn(live.spec).some((claim) => mounted.has(claim));
+  const isReplaced = (live: Live) =>
+    due.some(({ object }) => appOfObject(object) === appOfObject(live)) || losesClaim(live);
   const replaced = group.spec.mode === 'Stateless' ? await stopWriters(context, isReplaced) : [];
   if (replaced.length > 0) return { conditions, waiting: waitingToGo('Terminating', replaced.map(nameOf)) };
   await applier.dropAuthentications();

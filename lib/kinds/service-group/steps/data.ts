@@ -35,7 +35,9 @@ export interface Held {
   live: Live;
 }
 
-type Workload = Live<{ spec?: { template?: { spec?: Wire<V1PodSpec> }; volumeClaimTemplates?: unknown[] } }>;
+type Workload = Live<{
+  spec?: { template?: { spec?: Wire<V1PodSpec> }; volumeClaimTemplates?: { metadata?: { name?: string } }[] };
+}>;
 
 const SIDE_BY_SIDE = { concurrency: 8 };
 /** How long a deletion waits for a controller to confirm that it will leave the claims alone. One that is down does. */
@@ -48,6 +50,12 @@ export function claimsNamedIn(value: unknown): string[] {
     field === 'claimName' && typeof inner === 'string' ? inner : claimsNamedIn(inner),
   );
 }
+
+export const mounts = ({ metadata, spec }: Workload, claim: string): boolean =>
+  claimsNamedIn(spec).includes(claim) ||
+  (spec?.volumeClaimTemplates ?? []).some((template) =>
+    hasOrdinalAfter(memberClaimName(template.metadata?.name ?? '', metadata.name, ''), claim),
+  );
 
 /** The data that `pieces` have no use for. An operator's password is in use until the group is deleted. */
 export function unusedData({ resource }: Here, { group, seen, claims }: Observation, pieces: Piece[]): Held[] {

@@ -2,6 +2,7 @@
 import type { V1Secret } from '@kubernetes/client-node';
 import pMap from 'p-map';
 import {
+  ADOPT_ANNOTATION,
   ConfigMaps,
   CronJobs,
   DaemonSets,
@@ -32,6 +33,7 @@ import {
   groupLabels,
   groupOf,
   type Piece,
+  setsOf,
   wantsMutualTls,
   workloadName,
 } from '../group.ts';
@@ -123,6 +125,7 @@ export async function observe(here: Here): Promise<Observation> {
   ]);
   const { seen } = group.found;
   seen.add(...found.flat());
+  seen.adoptable.push(...(await adoptableWorkloads(here, group)));
   if (autoscalers) group.found.autoscalers = autoscalers;
   group.found.completedJobs = standingRuns(group, resource.status.completedJobs);
 
@@ -146,6 +149,24 @@ export async function observe(here: Here): Promise<Observation> {
   const claims = await ownClaims(here, group, seen);
   const origin = originOf(here, anyNamespace);
   return { group, seen, ownNamespace, anyNamespace, origin, claims, password, retained, holds: new Map() };
+}
+
+const LASTING_TYPES: Partial<Record<Service['workload'], ObjectType>> = {
+  Replicated: Deployments,
+  PerNode: DaemonSets,
+  Stateful: StatefulSets,
+};
+
+async function adoptableWorkloads({ kube, resource }: Here, group: Group): Promise<Live[]> {
+  const { spec, namespace, found } = group;
+  if (resource.metadata.annotations?.[ADOPT_ANNOTATION] !== 'true' || spec.mode === 'Operator') return [];
+  const wanted =
+    spec.mode === 'Stateful'
+      ? setsOf(group).map(({ name }) => ({ type: LASTING_TYPES.Stateful, name }))
+      : spec.services.map((service) => ({ type: LASTING_TYPES[service.workload], name: workloadName(group, service) }));
+  const read = async ({ type, name }: (typeof wanted)[number]) =>
+    (type && !found.seen.find(type, name) && (await kube.get(type, { namespace, name }))) || [];
+  return (await pMap(wanted, read, { concurrency: 8 })).flat();
 }
 
 /** What the group should own in its namespace, in order; and whether Istio is there, if any service asks for it. */

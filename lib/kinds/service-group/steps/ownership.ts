@@ -94,7 +94,9 @@ export async function ownClaims({ kube, objects }: Here, group: Group, seen: See
   const isOurs = async (live: Claim) => {
     const { name, annotations = {} } = live.metadata;
     if (members.has(name) || (isOperated && isOperatorClaim(group, name)))
-      return objects.owns(live) || !annotations[OWNER_ANNOTATION];
+      return (
+        objects.owns(live) || !annotations[OWNER_ANNOTATION] || (members.has(name) && isRetainedFor(objects, live))
+      );
     if (!objects.owns(live) || !namesThisGroup(objects, live)) return false;
     if (annotations[CLAIM_ANNOTATION]) return annotations[CLAIM_ANNOTATION] === name;
     const writers = (await kube.get(PersistentVolumeClaims, live.metadata))?.metadata.managedFields ?? [];
