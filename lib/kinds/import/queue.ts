@@ -1,4 +1,5 @@
 // Whose turn it is. Pure, and worked out from the Imports themselves, so that no crash can leave a queue behind.
+import { isTrue } from '../../kit/index.ts';
 import { type Import, isRetryDue } from './status.ts';
 
 const DEFAULT_MAX_NODES = 3;
@@ -46,6 +47,7 @@ export function demandBefore(own: Import, imports: Import[]): { running: number;
   const others = imports.filter(({ metadata }) => metadata.uid !== own.metadata.uid);
   const hasNode = ({ status: { plan, resourcesReleased, podGone } }: Import) =>
     plan !== undefined && !(plan.nodeGroup ? resourcesReleased : podGone);
-  const asking = others.filter((it) => it.status.needsNode && !it.status.plan && wantsTurn(it) && !it.metadata.paused);
+  const canStart = (it: Import) => wantsTurn(it) && !it.metadata.paused && !isTrue(it.status, 'Stalled');
+  const asking = others.filter((it) => it.status.needsNode && !it.status.plan && canStart(it));
   return { running: others.filter(hasNode).length, earlier: inOrderAccepted([...asking, own]).indexOf(own) };
 }

@@ -1,7 +1,8 @@
 import { expect } from 'vitest';
 import { putFiles, putSqlService } from '../../../infra/sandbox/stand-ins/import/seed.ts';
+import { kubeError } from '../../harness/gateway.ts';
 import { scenario } from '../../harness/scenario.ts';
-import { DUMP, importOf, onEks, prepare, prepareEks, reasonOf, untilReleased } from './fixtures.ts';
+import { DUMP, halfWay, importOf, onEks, prepare, prepareEks, reasonOf, untilReleased } from './fixtures.ts';
 import { loadedInOrder, sendInOrder } from './order.ts';
 
 const named = (name, spec = {}) => importOf({ backend: 'tidb', ...spec }, { name });
@@ -77,3 +78,29 @@ scenario('a late dump is waited for until it is whole, and no longer than stated
     message: expect.stringContaining('gave up after 5m'),
   });
 });
+
+scenario(
+  'the wait for a database starts anew after a wait for room, and a stalled Import holds no place',
+  onEks({ maxConcurrent: 1, databaseTimeoutSeconds: 60 }),
+  async (world) => {
+    const lightning = await prepare(world);
+    await prepareEks(world);
+    await halfWay(world, named('shop'));
+    await putSqlService(world.kube, 'crm', { ready: false });
+    const crm = await world.apply(named('crm', { clusterName: 'crm' }));
+    await world.untilReason(crm, 'WaitingForDatabase');
+    await putSqlService(world.kube, 'crm');
+    await world.untilReason(crm, 'WaitingForRoom');
+    await world.advance(90);
+    await putSqlService(world.kube, 'crm', { ready: false });
+    await world.untilReason(crm, 'WaitingForDatabase', { seconds: 30 });
+    await putSqlService(world.kube, 'crm');
+    await world.untilReason(crm, 'WaitingForRoom');
+
+    world.lambdas.interceptors.push(({ path }) => (path.includes('crm-tidb') ? kubeError(403, 'no') : undefined));
+    await putSqlService(world.kube, 'erp');
+    const erp = await world.apply(named('erp', { clusterName: 'erp' }));
+    Object.assign(lightning, { secondsPerTask: 1, refusesFilledTables: false }).faults.hangAt = undefined;
+    await world.untilPhase(erp, 'Completed', { seconds: 1200 });
+  },
+);

@@ -15,9 +15,9 @@ const MAX_WOKEN = 30;
 
 const nameOf = ({ kind, metadata }: Import) => displayName({ kind, ...metadata });
 
-/** Whatever it waits for has deadlines of its own, so this has none. */
+/** Whatever it waits for has deadlines of its own, so this has none, and that of an earlier wait is over. */
 const waiting = (status: Status, reason: string, message: string, next = POLL_SECONDS): Result => ({
-  ...underWay(status, reason, message, Infinity),
+  ...underWay({ ...status, waiting: undefined }, reason, message, Infinity),
   next,
 });
 
