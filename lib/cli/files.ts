@@ -11,7 +11,7 @@ import type { Lullplane } from '../client/client.ts';
 import { FileError, readDocuments, type SourceDocument } from '../client/documents.ts';
 import { isScheduleEntry, readScheduleEntry } from '../client/schedule-file.ts';
 import type { Target } from '../client/types.ts';
-import { validateManifest } from '../client/validate.ts';
+import { validateAmong } from '../client/validate.ts';
 import { printedCluster } from '../kit/manifest.ts';
 import { Reported, UsageError } from './errors.ts';
 import { localKinds } from './options.ts';
@@ -57,7 +57,7 @@ export async function readManifests(
     if (entry?.problems) return { document: written, value: undefined, defaulted: undefined, problems: entry.problems };
     const document = entry?.value ?? written;
     const value = placed(document.value, namespace);
-    const { value: defaulted, problems = [] } = validateManifest(value, kinds);
+    const { value: defaulted, problems = [] } = validateAmong(kinds, value);
     return { document, value, defaulted, problems };
   });
   const doubted = checked.filter(({ defaulted }) => !defaulted);

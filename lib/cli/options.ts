@@ -92,6 +92,12 @@ export function parseDuration(text: string): number {
   return milliseconds(text) ?? 0;
 }
 
+/** A shell variable that is not set must not widen a command, or aim it elsewhere. */
+export function parseName(text: string): string {
+  if (text === '') throw new InvalidArgumentError('Give a name, or leave the flag out.');
+  return text;
+}
+
 export function parseCount(text: string): number {
   if (!/^\d+$/.test(text)) throw new InvalidArgumentError('Give a whole number.');
   return Number(text);
@@ -142,8 +148,8 @@ export function targetsOf(args: string[], flags: Flags): Target[] {
   return [first.name, ...first.rest].map((name) => ({ ...first, name }));
 }
 
-/** kubectl's syntax: `a=b`, `a!=b`, `a`, `!a`, `a in (b,c)` and `a notin (b,c)`, separated by commas. */
-function parseSelector(text: string): LabelSelector {
+/** kubectl's syntax: `a=b`, `a!=b`, `a`, `!a`, `a in (b,c)` and `a notin (b,c)`, separated by commas. Several must all hold. */
+function parseSelector(text: string, earlier: LabelSelector | undefined): LabelSelector {
   const matchExpressions = text.split(/,(?![^(]{0,4000}\))/).map((term) => {
     const [, not, key, operator, values] =
       /^(!?)([^\s=!(]+)(?:\s*(==?|!=|\bin(?=\s*\()|\bnotin(?=\s*\())(?:\s*\()?([^()]*)\)?)?$/.exec(term.trim()) ?? [];
@@ -156,7 +162,9 @@ function parseSelector(text: string): LabelSelector {
       values: values?.split(',').map((value) => value.trim()),
     };
   });
-  const { data } = LabelSelector.safeParse({ matchExpressions });
+  const { data } = LabelSelector.safeParse({
+    matchExpressions: [...(earlier?.matchExpressions ?? []), ...matchExpressions],
+  });
   if (!data) throw new InvalidArgumentError('Give a label selector, such as team=shop,tier!=web.');
   return data;
 }

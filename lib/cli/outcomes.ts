@@ -7,6 +7,7 @@ import { Reported } from './errors.ts';
 import type { Flags } from './options.ts';
 import { printable, printData, shortName } from './print.ts';
 import { ProgressView } from './progress.ts';
+import { changeLines } from './views.ts';
 
 export interface WaitFlags extends Flags {
   wait?: boolean;
@@ -66,14 +67,16 @@ export async function allOrReport(waits: Promise<void>[]): Promise<void> {
 
 const DRY_VERBS: Record<string, string> = { create: 'created', change: 'configured', delete: 'deleted' };
 
-/** Prints previews as the commands themselves would be reported. */
+/** Prints previews as the commands themselves would be reported, and fails on what the cluster would refuse. */
 export function reportDryRun(outcomes: Outcome[], { output }: Flags): void {
-  if (printData(outcomes.length === 1 ? outcomes[0] : outcomes, output)) return;
-  for (const { resource, result, action, answer } of outcomes) {
-    if (!resource || result !== 'Answered') continue;
-    const change = PreviewAnswer.parse(answer).resource?.action ?? '';
-    console.log(
-      `${shortName(resource)} ${DRY_VERBS[change] ?? (action === 'delete' ? 'not found' : 'unchanged')} (dry run)`,
-    );
-  }
+  const isData = printData(outcomes.length === 1 ? outcomes[0] : outcomes, output);
+  const conflicts = outcomes.flatMap(({ resource, result, action, answer }) => {
+    if (!resource || result !== 'Answered') return [];
+    const preview = PreviewAnswer.parse(answer);
+    const verb = DRY_VERBS[preview.resource?.action ?? ''] ?? (action === 'delete' ? 'not found' : 'unchanged');
+    if (!isData) console.log(`${shortName(resource)} ${verb} (dry run)`);
+    return preview.objects.filter((change) => change.action === 'conflict');
+  });
+  for (const conflict of conflicts) console.error(changeLines(conflict));
+  if (conflicts.length > 0) throw new Reported();
 }

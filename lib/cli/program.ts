@@ -17,16 +17,16 @@ import { addReleaseCommands } from './commands/releases.ts';
 import { addRunCommand } from './commands/run.ts';
 import { addSelftestCommand } from './commands/selftest.ts';
 import { printError, Reported, UsageError } from './errors.ts';
-import { type LoadKinds, useKinds } from './options.ts';
+import { type LoadKinds, parseName, useKinds } from './options.ts';
 
 export function createProgram(version: string, loadKinds?: LoadKinds): Command {
   if (loadKinds) useKinds(loadKinds);
   const program = new Command('lullplane')
     .description('Kubernetes operators without the operator pods')
     .version(version)
-    .option('--stack <name>', 'the CloudFormation stack (LULLPLANE_STACK)')
-    .option('--cluster <name>', 'the registered cluster (LULLPLANE_CLUSTER)')
-    .option('-n, --namespace <name>', '"default" by default')
+    .option('--stack <name>', 'the CloudFormation stack (LULLPLANE_STACK)', parseName)
+    .option('--cluster <name>', 'the registered cluster (LULLPLANE_CLUSTER)', parseName)
+    .option('-n, --namespace <name>', '"default" by default', parseName)
     .configureHelp({ showGlobalOptions: true })
     .showHelpAfterError('(add --help for usage)')
     .exitOverride();

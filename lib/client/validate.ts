@@ -6,7 +6,11 @@ import type { KindDefinition } from '../kit/kind.ts';
 import { checkKind, checkManifest } from '../kit/manifest.ts';
 
 /** Checks a manifest offline, as intake would without a Cluster's rules, and fills in its defaults. */
-export function validateManifest(input: unknown, kinds: readonly KindDefinition[] = builtInKinds): Checked<Manifest> {
+export function validateManifest(input: unknown): Checked<Manifest> {
+  return validateAmong(builtInKinds, input);
+}
+
+export function validateAmong(kinds: readonly KindDefinition[], input: unknown): Checked<Manifest> {
   if (!isRecord(input))
     return { problems: [{ path: '', message: 'a manifest must be a map with kind, metadata and spec' }] };
   const kind = checkKind(kinds, input.kind);

@@ -66,6 +66,32 @@ test.concurrent('a dry run changes nothing and uses up no id; wait takes files, 
   expect((await lullplane('retry pull c')).stderr).toContain('none is left to retry');
 });
 
+test.concurrent('a dry run and a diff fail on what the cluster would refuse', async () => {
+  await succeed('kubectl', ['create', 'namespace', 'services--taken'], { env });
+  await succeed('kubectl', ['create', 'deployment', 'web', '--image=theirs:1', '-n', 'services--taken'], { env });
+  expect(await lullplane('apply -f - --dry-run', group('taken', 'shop:1'))).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('! Deployment services--taken/web'),
+  });
+  expect((await lullplane('diff -f -', group('taken', 'shop:1'))).status).toBe(2);
+});
+
+test.concurrent('an empty namespace is refused, and a second selector narrows the first', async () => {
+  const labelled = (name, team) => pullJob({}, { name, labels: { team, env: 'dev' } });
+  await lullplane('apply -f -', labelled('ours', 'shop'), labelled('theirs', 'crm'));
+  expect(await lullplane('delete all -l env=dev -n ')).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('Give a name'),
+  });
+  expect((await lullplane('delete pulls -l team=shop -l env=dev')).stdout).toBe('imagelistpulljob/ours deleted\n');
+});
+
+test.concurrent('two manifests with one generateName are two resources', async () => {
+  const jobs = [1, 2].map((parallelism) => ({ ...pullJob({ parallelism }), metadata: { generateName: 'warm-' } }));
+  const { stdout } = await lullplane('apply -f -', ...jobs);
+  expect(new Set(stdout.match(/warm-\w+ created/g)).size).toBe(2);
+});
+
 test.concurrent('wait gives up at once on a resource that has failed for good', async () => {
   await lullplane('apply -f - --wait', pullJob({ images: ['gone:missing'] }, { name: 'lost' }));
   expect(await lullplane('wait pull lost --timeout 1h')).toMatchObject({

@@ -6,7 +6,7 @@ import type { Outcome } from '../../api/events.ts';
 import { canonicalJson } from '../../api/hash.ts';
 import { formatProblem } from '../../api/problems.ts';
 import { displayName, isCluster, type Manifest } from '../../api/resource.ts';
-import { groupBy } from '../../api/values.ts';
+import { groupBy, isRecord } from '../../api/values.ts';
 import type { Lullplane } from '../../client/client.ts';
 import { pruneSet } from '../../client/sets.ts';
 import type { Target } from '../../client/types.ts';
@@ -93,7 +93,7 @@ async function printDifferences(flags: Flags & FileFlags & SetFlags): Promise<bo
     .map(({ answer }) => PreviewAnswer.parse(answer));
   const changes = answers.flatMap(({ resource, objects }) => [...(resource ? [resource] : []), ...objects]);
   if (!printData(changes, flags.output)) for (const change of changes) console.log(changeLines(change));
-  if (answers.length < outcomes.length) throw new Reported();
+  if (answers.length < outcomes.length || changes.some(({ action }) => action === 'conflict')) throw new Reported();
   return changes.some(({ action }) => action !== 'keep');
 }
 
@@ -102,7 +102,8 @@ function refuseRivals(sources: ManifestSource[], cluster: string | undefined): v
   const firsts = new Map<string, ManifestSource>();
   const contentOf = ({ defaulted, value }: ManifestSource) => canonicalJson(defaulted ?? value);
   let hasRivals = false;
-  for (const source of sources.filter(({ target }) => target.name)) {
+  // A name that is generated is new for each command.
+  for (const source of sources.filter(({ value }) => isRecord(value.metadata) && value.metadata.name)) {
     const { kind, namespace = 'default', name } = source.target;
     const id = [source.target.cluster ?? cluster, kind, namespace, name].join();
     const first = firsts.get(id) ?? source;

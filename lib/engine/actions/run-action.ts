@@ -6,7 +6,7 @@ import { limits } from '../../api/limits.ts';
 import { clusterRef, displayName, keyOf, type Resource } from '../../api/resource.ts';
 import { jsonBytes, messageOf } from '../../api/values.ts';
 import { clusterView, type KindDefinition } from '../../kit/kind.ts';
-import { decodeResource } from '../../store/decode.ts';
+import { decodeResource, expiredResourceOf } from '../../store/decode.ts';
 import { isLive, itemKeys, type ResourceItem, type ValueItem } from '../../store/items.ts';
 import { table } from '../backend.ts';
 import { loadActions } from '../kind-code.ts';
@@ -64,6 +64,12 @@ export async function runAction(
     const actions = await loadActions(kind);
     const current = isLive(stored) ? decodeResource(stored, kind) : undefined;
     if ('preview' in command) {
+      // Deleting it would let it run again.
+      if (command.action === 'delete' && expiredResourceOf(stored, kind))
+        return {
+          resource: { action: 'delete', kind: ref.kind, namespace: ref.namespace, name: ref.name },
+          objects: [],
+        };
       const proposed = proposedResource(message, ref.cluster, current);
       const touchesCluster = proposed && !kind.registry && !(command.action === 'delete' && command.orphan);
       return fitPreview({

@@ -37,6 +37,7 @@ scenario('an expired Import is not run again by its file or its export, until it
     'create',
   );
 
+  expect((await world.command({ action: 'delete', ...once, preview: true })).answer.resource.action).toBe('delete');
   await world.tell('delete', once);
   expect(await refusalOf(world, { action: 'apply', manifest: exported })).toContain('remove status from the manifest');
   expect(world.standIns.lightning.tasks).toHaveLength(1);
