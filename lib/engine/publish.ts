@@ -1,6 +1,7 @@
 import { EventBridgeClient, PutEventsCommand, type PutEventsRequestEntry } from '@aws-sdk/client-eventbridge';
 import { PublishCommand, SNSClient } from '@aws-sdk/client-sns';
 import type { DynamoDBBatchResponse, DynamoDBRecord } from 'aws-lambda';
+import pMap from 'p-map';
 import pRetry from 'p-retry';
 import { EVENT_SOURCE, type Outcome, Transition } from '../api/events.ts';
 import { retentionDays } from '../api/limits.ts';
@@ -26,15 +27,20 @@ let sns: SNSClient | undefined;
 
 /** Copies transitions to history and the feed, and publishes them and outcomes on the bus: in order, and at least once. */
 export async function publish(records: DynamoDBRecord[]): Promise<DynamoDBBatchResponse> {
-  for (const unit of chunks(records, RECORDS_PER_UNIT)) {
-    try {
-      await publishUnit(await Promise.all(unit.map(contentOf)));
-    } catch (error) {
-      logger.error('cannot publish stream records', { error });
-      return { batchItemFailures: [{ itemIdentifier: unit[0]?.dynamodb?.SequenceNumber ?? '' }] };
+  let done = 0;
+  try {
+    const contents = await pMap(records, contentOf, { concurrency: RECORDS_PER_UNIT });
+    // All of it first: if the bus is down until Lambda gives up, the table still has every transition.
+    await store(contents);
+    for (const unit of chunks(contents, RECORDS_PER_UNIT)) {
+      await announce(unit);
+      done += unit.length;
     }
+    return { batchItemFailures: [] };
+  } catch (error) {
+    logger.error('cannot publish stream records', { error });
+    return { batchItemFailures: [{ itemIdentifier: records[done]?.dynamodb?.SequenceNumber ?? '' }] };
   }
-  return { batchItemFailures: [] };
 }
 
 interface Content {
@@ -63,7 +69,7 @@ async function contentOf({ dynamodb }: DynamoDBRecord): Promise<Content> {
   }
 }
 
-async function publishUnit(contents: Content[]): Promise<void> {
+async function store(contents: Content[]): Promise<void> {
   const history = new Map<string, ValueItem>();
   const all = contents.flatMap(({ transitions }) => transitions);
   for (const transition of all) {
@@ -75,15 +81,17 @@ async function publishUnit(contents: Content[]): Promise<void> {
       ttl: expiryAfter(retentionDays.history),
     });
   }
+  await table().writeAll([...history.values()]);
+  await new Feed(table()).append(all);
+}
+
+async function announce(contents: Content[]): Promise<void> {
   // First, as a release waits for it.
   await tellOwners(
     contents.flatMap(({ transitions, owner }) =>
       owner && 'key' in owner ? transitions.map((transition) => ({ parent: owner, transition })) : [],
     ),
   );
-  await table().writeAll([...history.values()]);
-  await new Feed(table()).append(all);
-
   const entry = (DetailType: string, detail: unknown) => ({
     EventBusName: environment.eventBusName,
     Source: EVENT_SOURCE,
@@ -95,7 +103,7 @@ async function publishUnit(contents: Content[]): Promise<void> {
     ...outcomes.map((outcome) => entry('Outcome', outcome)),
   ]);
   for (const batch of chunks(entries, EVENTS_PER_CALL)) await putEvents(batch);
-  await notify(all);
+  await notify(contents.flatMap(({ transitions }) => transitions));
 }
 
 /** A topic that refuses must not hold up history. The alarms still tell that something is wrong. */

@@ -1,5 +1,5 @@
 import type { Logger } from '@aws-lambda-powertools/logger';
-import { ClusterUnreachable, SlowToConnect, Stall } from '../api/errors.ts';
+import { ClusterPaused, ClusterUnreachable, SlowToConnect, Stall } from '../api/errors.ts';
 import { canonicalJson } from '../api/hash.ts';
 import { clusterRef, type CommonStatus, conditionOf, isTrue, keyOf, refOf, type Resource } from '../api/resource.ts';
 import { timestamp } from '../api/values.ts';
@@ -231,8 +231,13 @@ async function attempt(run: Run, resource: Resource, writer: StatusWriter): Prom
     const { health, afterSeconds, interrupted } = failureOf(error, lease.attempts ?? 1);
     log[interrupted ? 'info' : 'warn']('step failed', { reason: health.reason, error });
     const stillHeldUp = INTERRUPTIONS.has(health.reason) && { resumedAt: item.resumedAt };
+    // A step that has seen nothing cannot say that a stall's cause is gone.
+    const keepsStall =
+      health.state !== 'stalled' &&
+      !(error instanceof ClusterPaused) &&
+      writer.status.observedGeneration === item.generation;
     await writer.write(
-      { ...(observed ?? withEngineConditions(reportOf(writer.status), isPaused)), health },
+      { ...(observed ?? withEngineConditions(reportOf(writer.status, keepsStall), isPaused)), health },
       { ...extras(), ...stillHeldUp },
       { keepsPhase: !observed },
     );

@@ -25,7 +25,10 @@ export function statusFrom(
   generation: number,
   time: string,
 ): CommonStatus {
-  const conditions = [...conditionsOf(report.health), ...(report.conditions ?? [])].map((condition) => {
+  const { conditions: own = [] } = report;
+  const staysStalled = own.some(({ type }) => type === 'Stalled');
+  const ofHealth = conditionsOf(report.health).filter(({ type }) => type === 'Ready' || !staysStalled);
+  const conditions = [...ofHealth, ...own].map((condition) => {
     const before = conditionOf(previous, condition.type);
     const lastTransitionTime = before?.status === condition.status ? before.lastTransitionTime : time;
     return { ...condition, message: truncate(condition.message, limits.messageCharacters), lastTransitionTime };
@@ -34,11 +37,13 @@ export function statusFrom(
 }
 
 /** A stored status as a report, for a step that could not make one. */
-export function reportOf(status: CommonStatus): Omit<Report<KindDefinition>, 'health'> {
+export function reportOf(status: CommonStatus, keepsStall = false): Omit<Report<KindDefinition>, 'health'> {
   return {
     phase: status.phase,
     status,
-    conditions: status.conditions.filter(({ type }) => !HEALTH_CONDITIONS.has(type)),
+    conditions: status.conditions.filter(
+      ({ type }) => !HEALTH_CONDITIONS.has(type) || (keepsStall && type === 'Stalled'),
+    ),
   };
 }
 

@@ -1,3 +1,4 @@
+import microdiff from 'microdiff';
 import pMap from 'p-map';
 import { Stall } from '../api/errors.ts';
 import { hashOf } from '../api/hash.ts';
@@ -113,6 +114,9 @@ export class Objects {
         hasStatus(error, 400, 422) || (hasStatus(error, 500) && error.message.includes('typed patch object'));
       throw isInvalid ? new Stall('InvalidObject', messageOf(error)) : error;
     });
+    // A field that was removed has no manager to conflict with, but putting it back restores what we last saw.
+    if (known && this.#admission.namesRivals && this.hashes[id] === driftHash(object, applied.live))
+      this.#noteRemoval(nameOf(type, object), known, applied.live);
     if (applied.action !== 'terminating') this.#remember(id, type, object, applied.live);
     return applied;
   }
@@ -282,6 +286,17 @@ export class Objects {
       if (ownerReferences) await this.#kube.patch(type, object.metadata, { metadata: { uid, ownerReferences: null } });
       return { action: 'adopted', live: await send({ uid }) };
     }
+  }
+
+  #noteRemoval(name: string, before: Live, after: Live): void {
+    const contentOf = (live: Live) => ({
+      ...live,
+      status: undefined,
+      metadata: { ...live.metadata, managedFields: [] },
+    });
+    const added = microdiff(contentOf(before), contentOf(after)).find(({ type }) => type === 'CREATE');
+    if (added && !this.reverted.some((what) => what.endsWith(` of ${name}`)))
+      this.reverted.push(`someone removes .${added.path.join('.')} of ${name}`);
   }
 
   #remember(id: string, type: ObjectType<unknown>, object: KubeObject, live: Live): void {

@@ -49,10 +49,11 @@ export async function restore(
   }
   if (stage !== 'store') return { do: 'nothing', ...unchanged };
 
-  // What is there is from an earlier try, or is a lock that this stack's own resources have taken.
+  // A lock may have been taken here, and history is never rewritten. All else that is there is older than the export.
+  const stays = ({ sk }: ItemKey) => kind.registry !== undefined || sk.startsWith('history#');
   await pMap(
     items.filter((each) => each.sk !== 'resource'),
-    (each) => table().put(each, { when: 'attribute_not_exists(#pk)' }),
+    (each) => table().put(each, stays(each) ? { when: 'attribute_not_exists(#pk)' } : undefined),
     { concurrency: 16 },
   );
   if (!item) return { do: 'nothing', ...unchanged };

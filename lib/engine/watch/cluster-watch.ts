@@ -59,6 +59,8 @@ export class ClusterWatch implements Listener {
   #loaded = { changes: -1, at: 0 };
   /** Whose events may have been missed: these resources', or all. */
   #missed: Set<string> | 'all' = new Set();
+  /** An object has changed whose owner is not known. All resources are checked for those, but not often. */
+  #hasUnrouted = false;
   #events = 0;
   readonly #times = { ping: 0, checkpoint: 0, floodEnds: 0, retry: 0, unrouted: 0 };
   readonly #tasks = new Map<string, Promise<unknown>>();
@@ -82,6 +84,8 @@ export class ClusterWatch implements Listener {
   tick(): void {
     const now = Date.now();
     if (this.isClosed || now < this.#times.retry) return;
+    if (this.#hasUnrouted && now >= this.#times.unrouted)
+      [this.#missed, this.#hasUnrouted, this.#times.unrouted] = ['all', false, now + RELOAD_MS];
     if (this.#wakes.dueAt <= now) this.#start('wake', () => this.#wakes.flush());
     if (now >= this.#times.ping) {
       [this.#times.ping, this.#events] = [now + BEAT_MS, 0];
@@ -136,9 +140,7 @@ export class ClusterWatch implements Listener {
       [];
     const owners = kind && name ? [keyOf({ cluster: this.member.cluster, kind, namespace, name })] : [];
     const keys = scope.name ? (this.#needers.get(scopeId(scope)) ?? []) : owners;
-    const isUnrouted = !scope.name && owners.length === 0 && !UNANNOTATED.has(scope.plural);
-    if (isUnrouted && Date.now() >= this.#times.unrouted)
-      [this.#missed, this.#times.unrouted] = ['all', Date.now() + RELOAD_MS];
+    this.#hasUnrouted ||= !scope.name && owners.length === 0 && !UNANNOTATED.has(scope.plural);
     if (!keys.every((key) => this.#wakes.add(key))) this.#missed = 'all';
     this.#shard.nudge();
   };
@@ -265,8 +267,8 @@ export class ClusterWatch implements Listener {
     const verdictOf = (of: WatchState | undefined) =>
       canonicalJson([of?.covered, of?.trouble?.reason, of?.trouble?.reason === 'Forbidden' && of.trouble]);
     const isNews = verdictOf(state) !== verdictOf(this.#stored);
-    if (!isNews && (Date.now() < this.#times.checkpoint || canonicalJson(state) === canonicalJson(this.#stored)))
-      return;
+    const canWait = Date.now() < this.#times.checkpoint || this.#hasUnrouted;
+    if (!isNews && (canWait || canonicalJson(state) === canonicalJson(this.#stored))) return;
     await this.#tasks.get('wake');
     await this.#wakes.flush(true);
     await table().put({ ...watchKeys.state(cluster), format: FORMAT, value: JSON.stringify(state) } as ValueItem);

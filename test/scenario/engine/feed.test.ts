@@ -4,6 +4,8 @@ import { ResourcePages } from '../../../lib/console/resource.ts';
 import { ConfigMaps } from '../../../lib/kit/index.ts';
 import { Feed } from '../../../lib/store/feed.ts';
 import { itemKeys } from '../../../lib/store/items.ts';
+import { awsError } from '../../harness/gateway.ts';
+import { addFleet, appOf, scenario as withApps } from '../rollout/fixtures.ts';
 import { noteOf, scenario } from './own-kinds.ts';
 
 const read = async (world, options = {}) =>
@@ -64,6 +66,20 @@ scenario('writers that race leave no gap in the feed, and a cursor that cannot g
   await expect(read(world, { cursor })).rejects.toThrow('is too old');
 });
 
+scenario('while the bus is down, the feed still gets every transition of a batch', async (world) => {
+  world.lambdas.streamIsStopped = true;
+  const notes = [];
+  while (notes.length < 20) notes.push(await world.apply(noteOf({}, { name: `note-${notes.length}` })));
+  await world.drain();
+  world.lambdas.interceptors.push(({ operation }) =>
+    operation === 'PutEvents' ? awsError('AccessDenied', 403) : undefined,
+  );
+  world.lambdas.streamIsStopped = false;
+  await world.advance(2);
+  world.lambdas.interceptors.pop();
+  expect(new Set((await read(world, { kind: 'Note', since: new Date(0) })).map(({ uid }) => uid)).size).toBe(20);
+});
+
 scenario("describe and the console read a resource's last transitions alone", async (world) => {
   const note = await world.apply(noteOf());
   const resource = await world.untilReady(note);
@@ -114,3 +130,17 @@ scenario(
     );
   },
 );
+
+withApps('an outage does not pass for the end of a stall', async (world) => {
+  const down = await addFleet(world, 0);
+  const { resource } = await world.command({ action: 'apply', cluster: 'c1', manifest: appOf('web:bad') });
+  await world.untilReason(resource, 'Crashing');
+  down.add('c1');
+  await world.tell('reconcile', resource);
+  const { status } = await world.untilReason(resource, 'ClusterUnreachable');
+  expect(status.conditions).toMatchObject([{ type: 'Ready' }, { type: 'Stalled', reason: 'Crashing' }]);
+  down.clear();
+  await world.untilReason(resource, 'Crashing');
+  await world.drain();
+  expect(world.lambdas.notices.filter(({ message }) => message.includes('App default/web'))).toHaveLength(1);
+});

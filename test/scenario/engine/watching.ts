@@ -9,7 +9,9 @@ import { afterEveryNewWrite } from '../../../infra/testing/kills.ts';
 import { conditionOf } from '../../../lib/api/resource.ts';
 import { clusterSecretName, WATCH_FUNCTION } from '../../../lib/api/stack.ts';
 import { rbacObjects } from '../../../lib/cluster/rbac.ts';
-import { ConfigMaps, MANAGE } from '../../../lib/kit/index.ts';
+import { ConfigMaps, MANAGE, Secrets } from '../../../lib/kit/index.ts';
+import { scenario as withBuiltInKinds } from '../../harness/scenario.ts';
+import { addPassword, example } from '../service-group/fixtures.ts';
 import { noteOf, scenario } from './own-kinds.ts';
 
 const TEST = { kind: 'Cluster', name: 'test' };
@@ -28,7 +30,7 @@ const secondsToNextLook = async (world, target = NOTE) =>
 export const untilHourly = (world, target = NOTE) =>
   world.until(async () => (await secondsToNextLook(world, target)) > 3000, { seconds: 400 });
 
-const textOf = async (world, name = MAP) => (await world.kube.get(ConfigMaps, name))?.data.text;
+const textOf = async (world, name = MAP) => (await world.kube.get(ConfigMaps, name))?.data?.text;
 /** Returns once the event has had real time to travel. */
 async function edit(world, text, name = MAP, fieldManager = 'kubectl-edit') {
   const path = `/api/v1/namespaces/${name.namespace}/configmaps/${name.name}`;
@@ -45,8 +47,8 @@ const repaired = (world, seconds, name = MAP) =>
   world.until(async () => (await textOf(world, name)) === 'hello', { seconds, what: 'the repair' });
 
 export function watchScenarios(hasCache: boolean) {
-  const watched = (name, options, play) =>
-    scenario(
+  const watched = (name, options, play, harness = scenario) =>
+    harness(
       `${name}${hasCache ? ', with the watch cache' : ''}`,
       { ...options, cluster: { watch: true, ...options.cluster } },
       async (world) => {
@@ -103,6 +105,34 @@ export function watchScenarios(hasCache: boolean) {
     },
   );
 
+  watched(
+    "a user's Secret is watched by name, and polling is back once watching is turned off",
+    {},
+    async (world) => {
+      await addPassword(world);
+      const group = await world.apply(example().find((manifest) => JSON.stringify(manifest).includes('shop-store')));
+      await untilHourly(world, group);
+      await world.advance(10);
+      const name = { namespace: 'default', name: 'shop-store' };
+      await world.kube.patch(Secrets, name, { stringData: { password: 'rotated' } });
+      await sleep(40);
+      const { namespace } = (await world.get(group)).status;
+      await world.until(
+        async () => (await world.kube.get(Secrets, { ...name, namespace })).data.password === btoa('rotated'),
+        { seconds: 1 },
+      );
+
+      await untilHourly(world, group);
+      await world.patch({ kind: 'Cluster', name: 'test' }, { spec: { watch: false } });
+      await world.advance(60);
+      world.lambdas.invocations.length = 0;
+      await world.advance(600);
+      expect(steps(world, 'sync-service-group')).toBeGreaterThanOrEqual(2);
+      expect(steps(world, 'watch-clusters')).toBe(0);
+    },
+    withBuiltInKinds,
+  );
+
   watched('our own write echoes once, a burst is folded, and its last event leads to a step', {}, async (world) => {
     await settled(world);
     world.lambdas.invocations.length = 0;
@@ -157,6 +187,44 @@ export function watchScenarios(hasCache: boolean) {
       await world.untilResource(NOTE, ({ status }) => !conditionOf(status, 'Contested'), { seconds: 1000 });
     },
   );
+
+  watched('a controller that keeps removing a field is fought no harder', {}, async (world) => {
+    await settled(world);
+    let rounds = 0;
+    world.watchers.push(async () => (await textOf(world)) === 'hello' && (rounds += 1) && edit(world, null));
+    await world.advance(290);
+    expect(rounds).toBe(5);
+    expect(conditionOf((await world.get(NOTE)).status, 'Contested').message).toContain('removes .data of ConfigMap');
+  });
+
+  watched('the last change to an object that has lost its annotation is not lost', {}, async (world) => {
+    await settled(world);
+    const annotations = { 'lullplane.io/resource': null };
+    for (const seconds of [100, 420]) {
+      await world.kube.patch(ConfigMaps, MAP, { metadata: { annotations }, data: { text: 'drift' } });
+      await sleep(40);
+      await repaired(world, seconds);
+      await world.advance(5);
+    }
+  });
+
+  watched('a cluster that floods its watcher is polled for a while', {}, async (world, faults) => {
+    await settled(world);
+    const { metadata } = await world.kube.get(ConfigMaps, MAP);
+    const event = JSON.stringify({
+      type: 'BOOKMARK',
+      object: { metadata: { resourceVersion: metadata.resourceVersion } },
+    });
+    faults.push(
+      ({ path }) => path.includes('watch=true') && { status: 200, headers: {}, body: `${event}\n`.repeat(10_001) },
+    );
+    world.plane.gateway.breakWatches();
+    await watching(world, 'TooManyEvents');
+    faults.pop();
+    await world.advance(100);
+    expect(await secondsToNextLook(world)).toBeLessThanOrEqual(300);
+    await watching(world);
+  });
 
   watched('a cluster that hangs holds up no other, and a refused credential is renewed', {}, async (world, faults) => {
     const { gateway, tls } = world.plane;
