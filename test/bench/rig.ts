@@ -20,14 +20,13 @@ export const Children = objectType('apps.kruise.io/v1alpha1', 'ImagePullJob');
 
 export const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
-/** Of the processes whose command line contains `marker`. */
-export function cpuSeconds(marker: string): number {
+/** Of the processes whose command line contains `marker`, and matches `program`. */
+export function cpuSeconds(marker: string, program = /^/): number {
   const ticksOf = (pid) => {
     try {
       const fields = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1].split(' ');
-      return readFileSync(`/proc/${pid}/cmdline`, 'utf8').includes(marker)
-        ? Number(fields[11]) + Number(fields[12])
-        : 0;
+      const command = readFileSync(`/proc/${pid}/cmdline`, 'utf8');
+      return command.includes(marker) && program.test(command) ? Number(fields[11]) + Number(fields[12]) : 0;
     } catch {
       return 0;
     }

@@ -3,7 +3,7 @@ import pMap from 'p-map';
 import { wipe } from '../../infra/testing/wipe.ts';
 import { formatTable } from '../../lib/cli/print.ts';
 import { Lists, startPeer, UNLIMITED } from './peer.ts';
-import { Children, imageList, median, startStack, timeToChildren, watchFor } from './rig.ts';
+import { Children, cpuSeconds, imageList, median, startStack, timeToChildren, watchFor } from './rig.ts';
 
 const SIZES = [
   { lists: 1, runs: 7 },
@@ -27,7 +27,12 @@ export async function compareThroughput(
   more: { limited?: boolean; moto?: boolean },
 ) {
   const { kube } = plane;
-  const sample = async ({ submit, follow, tidy, cpu = () => ({}) }: Arm, count: number) => {
+  const sample = async ({ submit, follow, tidy, cpu: own }: Arm, count: number) => {
+    const cpu = () => ({
+      Kubernetes: cpuSeconds(`${processes.directory}/`, /^[\w./-]*(etcd|kube-)/),
+      Kruise: cpuSeconds('--feature-gates=ImagePullJobGate'),
+      ...own?.(),
+    });
     const lists = Array.from({ length: count }, () => imageList());
     const [finished, before] = [peerBinary ? await follow?.(lists) : undefined, cpu()];
     let whole: number | undefined;
@@ -35,7 +40,7 @@ export async function compareThroughput(
       const started = performance.now();
       await Promise.all([submit(lists), finished?.().then(() => (whole = performance.now() - started))]);
     });
-    const spent = Object.entries(cpu()).map(([name, seconds]) => `${(seconds - before[name]).toFixed(1)} s`);
+    const spent = Object.entries(cpu()).map(([name, seconds]) => `${name} ${(seconds - before[name]).toFixed(1)}`);
     await tidy?.();
     while ((await wipe(plane, baseline, 'default')) > 0) await sleep(count > 1 ? 1000 : 300);
     return { exist, whole, spent };
@@ -114,7 +119,7 @@ export async function compareThroughput(
     '100 LISTS',
     'CHILDREN EXIST (÷ FLOOR): 1 LIST',
     '100 LISTS',
-    'CPU: FUNCTIONS, EMULATOR',
+    'CPU SECONDS FOR 100',
   ];
   console.log(`\n${formatTable(headers, rows)}`);
 }
