@@ -22,7 +22,8 @@ export async function compareRepair(processes, plane, baseline: number, peerBina
   };
 
   const peer = peerBinary && (await startPeer(processes, plane, peerBinary, UNLIMITED));
-  const theirs = peer && (await timeToChildren(plane, 10, () => kube.create(Lists, imageList(10, 'Never'))).then(measure));
+  const theirs =
+    peer && (await timeToChildren(plane, 10, () => kube.create(Lists, imageList(10, 'Never'))).then(measure));
   await clear();
   const stack = await startStack(processes, plane, 'fast');
   await stack.watchChildren();

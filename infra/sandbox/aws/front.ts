@@ -88,7 +88,8 @@ async function answerStream(
   }
   const take = () => database.stream.slice(Number(ShardIterator), Number(ShardIterator) + Limit);
   // Writes come in bursts, which are cheaper to hand over together.
-  if ((await whenAny(take, 0.2, gone)).length < Limit) await sleep(15);
+  const { length } = await whenAny(take, 0.2, gone);
+  if (length < Limit) await sleep(length > 3 ? 100 : 15);
   const Records = take();
   return json({ Records, NextShardIterator: String(Number(ShardIterator) + Records.length) });
 }
