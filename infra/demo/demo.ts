@@ -25,32 +25,33 @@ export async function runDemo(): Promise<void> {
   console.log('\nDone, and cleaned up. For a sandbox of your own: npx lullplane sandbox up');
 }
 
+/** All acts run side by side, as they would in a fleet. The import has the stage to itself, and the others are told after it. */
 async function perform(sandbox: Sandbox): Promise<void> {
   const view = new ProgressView();
   const stream = followStream(sandbox.client.outputs.TableStreamArn, sandbox.aws, 1000);
-  /** Shows transitions as they arrive on the table's stream, until `work` is over and the stream has caught up. */
-  const narrate = async (work: Promise<string[]>) => {
-    let pagesLeft = Infinity;
-    const settled = Promise.allSettled([work]).then(() => (pagesLeft = 2));
-    for (; pagesLeft > 0; pagesLeft -= 1) {
-      const transitions = ((await stream.next()).value as unknown[]).flatMap(parseStreamRecord);
-      for (const transition of transitions.filter(
-        ({ resource, labels }) => !isCluster(resource) && !labels[OWNER_LABELS.parent],
-      ))
-        view.print(lineOf(transition));
-    }
-    await settled;
-    for (const line of await work) view.print(`  ✓ ${line}`);
-  };
+  const plays = ACTS.map((act) => play(act, sandbox, view));
+  const settled = plays.map((each) => Promise.allSettled([each]));
+  let untold: Transition[] = [];
 
-  // The first has the stage to itself; the others run side by side, as they would in a fleet.
-  for (const acts of [ACTS.slice(0, 1), ACTS.slice(1)]) {
+  /** Shows transitions as they arrive on the table's stream, until these acts are over and the stream has caught up. */
+  const narrate = async (from: number, to: number, isOnStage: (transition: Transition) => boolean) => {
     console.log();
-    for (const { title, manifest } of acts)
+    for (const { title, manifest } of ACTS.slice(from, to))
       console.log(`${styleText('bold', title)}  (examples/manifests/${manifest})`);
-    await narrate(Promise.all(acts.map((act) => play(act, sandbox, view))).then((lines) => lines.flat()));
-  }
+    let pagesLeft = Infinity;
+    void Promise.all(settled.slice(from, to)).then(() => (pagesLeft = 2));
+    for (; pagesLeft > 0; pagesLeft -= 1) {
+      untold.push(...((await stream.next()).value as unknown[]).flatMap(parseStreamRecord));
+      for (const transition of untold.filter(isOnStage)) view.print(lineOf(transition));
+      untold = untold.filter((transition) => !isOnStage(transition));
+    }
+    for (const line of (await Promise.all(plays.slice(from, to))).flat()) view.print(`  ✓ ${line}`);
+  };
+  await narrate(0, 1, ({ resource }) => isImport(resource));
+  await narrate(1, ACTS.length, ({ resource, labels }) => !isCluster(resource) && !labels[OWNER_LABELS.parent]);
 }
+
+const isImport = ({ kind }: { kind: string }) => kind === 'Import';
 
 async function play(act: Act, sandbox: Sandbox, view: ProgressView): Promise<string[]> {
   const { client } = sandbox;
@@ -62,9 +63,12 @@ async function play(act: Act, sandbox: Sandbox, view: ProgressView): Promise<str
   for (const outcome of await client.execute(commands)) {
     const { resource, uid } = outcome;
     if (outcome.result === 'Rejected' || !resource) throw new CommandRejected(outcome);
-    const showsBar = resource.kind === 'Import' || process.stdout.isTTY;
     await client
-      .wait(resource, { uid, timeoutMs: ACT_TIMEOUT_MS, onProgress: showsBar ? view.update.bind(view) : undefined })
+      .wait(resource, {
+        uid,
+        timeoutMs: ACT_TIMEOUT_MS,
+        onProgress: isImport(resource) ? view.update.bind(view) : undefined,
+      })
       .finally(() => view.finish(uid));
   }
   return act.check ? [await act.check(sandbox)] : [];
