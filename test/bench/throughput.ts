@@ -52,7 +52,9 @@ export async function compareThroughput(
       const samples: any[] = [];
       while (samples.length < (isSlow && lists > 1 ? 1 : runs)) samples.push(await sample(arm, lists));
       const middle = (field) => median(samples.map((each) => each[field]));
-      results.push({ exist: middle('exist'), whole: middle('whole'), spent: samples.at(-1).spent });
+      const field = samples[0].whole === undefined ? 'exist' : 'whole';
+      const { spent } = samples.find((each) => each[field] === middle(field));
+      results.push({ exist: middle('exist'), whole: middle('whole'), spent });
     }
     return results;
   };
