@@ -1,11 +1,14 @@
 // Other runs show that these tests pass with their guard.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { GUARDS } from '../harness/guards.ts';
 import { run, scratchDirectory } from '../harness/shell.ts';
 
-test.each(GUARDS)('a test fails without $name (promise $promise)', async ({ name, test: [file, title] }) => {
+// This is the soak's longest file, and among its last.
+vi.setConfig({ maxConcurrency: 2 });
+
+test.concurrent.each(GUARDS)('a test fails without $name (promise $promise)', async ({ name, test: [file, title] }) => {
   const report = join(scratchDirectory(), 'report.json');
   const args = ['run', '--mode', 'guard', `test/${file}`, '-t', title, '--reporter=json', `--outputFile=${report}`];
   await run('vitest', args, { env: { LULLPLANE_WITHOUT_GUARD: name } });
