@@ -68,8 +68,14 @@ scenario(
     expect(await stored()).toEqual(untouched);
     await world.untilGone(await world.tell('delete', namesake));
 
+    // A stack that the resource comes back to may still hold its details as they were then.
+    const { table } = world.lambdas.database;
+    const detail = exported.items.find(({ pk, sk }) => pk.endsWith('/finished') && sk.startsWith('detail#'));
+    await table.put({ ...detail, value: '"outdated"' });
+
     world.lambdas.calls.length = 0;
     for (const _again of [1, 2]) expect(await driven(world, restoreCluster(world.client, exported))).toHaveLength(4);
+    expect((await table.get({ pk: detail.pk, sk: detail.sk })).value).toBe(detail.value);
     await world.untilReady(web);
     await world.untilPhase(running, 'Running');
     expect([await pods(), world.kubeWrites()]).toEqual([before, []]);

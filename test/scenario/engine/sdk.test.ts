@@ -57,3 +57,11 @@ scenario("a resource that was read from one cluster is applied there, not on the
   const [{ id }] = await world.client.send([{ action: 'apply', manifest: pullJob({}, { cluster: 'staging' }) } as any]);
   expect((await world.until(() => world.client.outcome(id))).resource?.cluster).toBe('staging');
 });
+
+scenario('a wait for one resource is not met by a later one of the same name', async (world) => {
+  const target = await world.apply(pullJob());
+  const { uid } = (await world.untilReady(target)).metadata;
+  await world.untilGone(await world.tell('delete', target));
+  await world.untilReady(await world.apply(pullJob()));
+  await expect(world.client.wait(target, { uid })).rejects.toThrow('was deleted and created again');
+});

@@ -181,8 +181,13 @@ scenario('the old server of a volume has stopped before the new one starts', asy
 scenario('a broken member gets its corrected image, even if Kubernetes does not replace it', async (world) => {
   const shop = await world.apply(stateful([member('a', { image: 'db:crash' })]));
   await world.untilReason(shop, 'CrashLoopBackOff');
-  const updateStrategy = { type: 'OnDelete', rollingUpdate: null };
-  await world.kube.patch(StatefulSets, { namespace: OWN, name: 'shop' }, { spec: { updateStrategy } });
+  await world.kube.json({
+    method: 'PATCH',
+    path: `/apis/apps/v1/namespaces/${OWN}/statefulsets/shop`,
+    query: { fieldManager: 'kubectl-edit' },
+    contentType: 'application/merge-patch+json',
+    body: { spec: { updateStrategy: { type: 'OnDelete', rollingUpdate: null } } },
+  });
   await run(world, stateful([member('a')]));
   expect(world.transitions(shop).filter(({ reason }) => reason === 'PodReplaced')).toHaveLength(1);
 });

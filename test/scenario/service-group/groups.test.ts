@@ -20,6 +20,7 @@ import {
 import { kubeError } from '../../harness/gateway.ts';
 import { hasSamples, sample, sampleFiles } from '../../harness/samples.ts';
 import { scenario } from '../../harness/scenario.ts';
+import { untilHourly } from '../engine/watching.ts';
 import { addPassword, example, group, messageOf, namesOf, OWN, podsOf, ports, resync, service } from './fixtures.ts';
 
 const CLUSTER = { kind: 'Cluster', name: 'test' };
@@ -316,3 +317,17 @@ scenario("a Secret's copy follows its source to another type", async (world) => 
   await resync(world, shop);
   expect((await world.kube.get(Secrets, { ...metadata, namespace: OWN }))?.type).toBe(type);
 });
+
+scenario(
+  'a group of the Redis operator keeps its period on a watched cluster',
+  { cluster: { watch: true } },
+  async (world) => {
+    const spec = { mode: 'Operator', operator: { name: 'redis' } };
+    const redis = await world.apply(group([service('redis'), service('sentinel')], spec, { name: 'redis' }));
+    await world.untilReady(redis);
+    await untilHourly(world, await world.apply(group([service('web')])));
+    await world.advance(900);
+    const { nextReconcileTime } = (await world.get(redis)).metadata;
+    expect(Date.parse(nextReconcileTime) - Date.now()).toBeLessThanOrEqual(330_000);
+  },
+);

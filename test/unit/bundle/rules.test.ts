@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { podPolicyViolations } from '../../../lib/cluster/pod-policy.ts';
 import { permissionsOf, rulesBySettings } from '../../../lib/cluster/rbac.ts';
 import { contentProblems, parseObjects, placed } from '../../../lib/kinds/bundle/contents.ts';
+import { reachOf } from '../../../lib/kinds/bundle/reach.ts';
 import { bundle } from '../../../lib/kinds/index.ts';
 import { hasSamples, sample, sampleFiles } from '../../harness/samples.ts';
 import { inNamespace, map, objectOf, withMetadata } from '../../scenario/bundle/fixtures.ts';
@@ -67,3 +68,13 @@ test.each(['s3://b1b/prod/shop/../billing/a.bundle.json', 's3://b1b/prod/shop/du
   'the source %s is refused',
   (uri) => expect(bundle.spec.safeParse({ source: { uri, digest: `sha256:${'0'.repeat(64)}` } }).success).toBe(false),
 );
+
+test.each([
+  ['HTTPRoute', { hostnames: ['shop.test'] }, ['shop.test']],
+  ['HTTPRoute', { hostnames: [] }, ['*']],
+  ['GRPCRoute', {}, ['*']],
+  ['TCPRoute', {}, []],
+])('a %s with %j claims the hosts %j', (kind, spec, hosts) => {
+  const object = objectOf('gateway.networking.k8s.io/v1', kind, 'web', { spec });
+  expect(reachOf([{ path: 'route', object }]).hosts?.map(({ value }) => value)).toEqual(hosts);
+});

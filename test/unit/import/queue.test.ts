@@ -7,7 +7,7 @@ const imports = (all: Record<string, any>): any[] =>
     .map(([name, { status = {}, metadata, ...spec }], index) => ({
       metadata: { name, uid: name, creationTimestamp: new Date(index).toISOString(), ...metadata },
       spec: { clusterName: 'shop', ...spec },
-      status,
+      status: { conditions: [], ...status },
     }))
     .toReversed();
 const ended = (phase, more = {}) => ({ status: { plan: {}, outcome: { phase }, ...more } });
@@ -33,6 +33,7 @@ test('a node counts until it is released, and room goes to whoever asked and was
     released: ended('Completed', { plan: { nodeGroup: {} }, podGone: true, resourcesReleased: true }),
     asking: { status: { needsNode: true } },
     paused: { status: { needsNode: true }, metadata: { paused: true } },
+    stalled: { status: { needsNode: true, conditions: [{ type: 'Stalled', status: 'True' }] } },
     own: {},
     later: { status: { needsNode: true } },
   });
