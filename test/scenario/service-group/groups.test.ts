@@ -322,7 +322,9 @@ scenario(
   'a group of the Redis operator keeps its period on a watched cluster',
   { cluster: { watch: true } },
   async (world) => {
-    const spec = { mode: 'Operator', operator: { name: 'redis' } };
+    await addPassword(world);
+    const passwordSecretRef = { name: 'shop-store', key: 'password' };
+    const spec = { mode: 'Operator', operator: { name: 'redis', passwordSecretRef } };
     const redis = await world.apply(group([service('redis'), service('sentinel')], spec, { name: 'redis' }));
     await world.untilReady(redis);
     await untilHourly(world, await world.apply(group([service('web')])));
