@@ -1,4 +1,5 @@
 import { expect } from 'vitest';
+import { IS_WATCHING } from '../../infra/testing/mode.ts';
 import { runApart } from '../harness/apart.ts';
 import { scenario } from '../harness/scenario.ts';
 import { APP, bundleOf, deliver, map, open, previewOf, upload } from '../scenario/bundle/fixtures.ts';
@@ -15,7 +16,7 @@ scenario(
 
     const transitions = world.transitions(APP).length;
     world.lambdas.calls.length = 0;
-    await world.advance(1500);
+    await world.advance(IS_WATCHING ? 3 * 3600 : 1500);
     expect(await previewOf(world, bundleOf(spec))).toEqual([]);
     const lists = world.lambdas.calls.filter(
       ({ caller, path }) => caller === 'sync-bundle' && path.includes('/configmaps'),

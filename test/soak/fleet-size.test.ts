@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { IS_WATCHING } from '../../infra/testing/mode.ts';
 import { keyOf } from '../../lib/api/resource.ts';
 import { itemKeys } from '../../lib/store/items.ts';
 import { inWorld } from '../harness/scenario.ts';
@@ -46,7 +47,8 @@ test('from 1,000 to 10,000 resources, a command, a step and a sweep read no more
   const small = await costsAmong(1000);
   expect(small).toMatchObject({
     'diff-pull-jobs': { requests: 3, items: 2 },
-    sweep: { requests: 4 + OVERDUE, items: OVERDUE },
+    // It queries four shards, the watched clusters with their watchers, and what is stalled or has failed.
+    sweep: { requests: 7 + OVERDUE, items: OVERDUE + (IS_WATCHING ? 2 : 0) },
   });
   expect(await costsAmong(10_000)).toEqual(small);
 });

@@ -179,6 +179,9 @@ scenario(
     await world.untilReady(SHOP);
     await world.tell('retry', SHOP);
     await release(world, withSeed('web:3'));
+    // A release without it also takes it off the cluster's list of resources.
+    await release(world, withSeed('web:4', []));
+    await release(world, withSeed('web:5'));
     expect([lightning.tasks.length, await world.get({ kind: 'Import', name: 'orders' })]).toEqual([1, undefined]);
   },
 );
