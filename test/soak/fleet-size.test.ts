@@ -13,6 +13,8 @@ const costsAmong = (size: number) =>
     const { lambdas } = world;
     const job = await world.apply(pullJob({ completionPolicy: { type: 'Never' } }));
     await world.untilReady(job);
+    // A process's first sweep also publishes the catalog.
+    await lambdas.invoke('sweep', {});
     const [resource, schedule] = await lambdas.database.table.getAll<any[]>([
       itemKeys.resource(keyOf(job)),
       itemKeys.schedule(keyOf(job)),
