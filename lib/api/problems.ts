@@ -39,7 +39,8 @@ function describeIssue(issue: z.core.$ZodRawIssue): string | undefined {
     return issue.inst instanceof z.ZodObject ? Object.keys(issue.inst.shape).join() : '';
   if (issue.input === undefined) return 'is required';
   if (issue.code === 'invalid_value' && typeof issue.input === 'string') {
-    return unknownName('value', issue.input, issue.values.map(String));
+    const known = issue.values.map(String);
+    return known.includes(issue.input) ? 'must not be in quotes' : unknownName('value', issue.input, known);
   }
   if (issue.code === 'invalid_type' && issue.expected === 'string' && typeof issue.input !== 'object') {
     return `must be a string, not a ${typeof issue.input}; put it in quotes`;
