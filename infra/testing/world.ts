@@ -29,6 +29,7 @@ import type { Kube } from '../../lib/kube/kube.ts';
 import { decodeResource } from '../../lib/store/decode.ts';
 import { isLive, itemKeys, type ResourceItem } from '../../lib/store/items.ts';
 import { seedCatalog } from './catalog.ts';
+import { Clock } from './clock.ts';
 import { Lambdas } from './lambdas.ts';
 import { IS_WATCHING } from './mode.ts';
 import { type Plane, sharedPlane } from './plane.ts';
@@ -58,7 +59,6 @@ export interface WorldOptions {
   source?: string;
 }
 
-const SWEEP_MS = 60_000;
 const MAX_ROUNDS_PER_INSTANT = 20_000;
 
 /** What `lullplane cluster rbac` adds for this Cluster, to each function that needs it. */
@@ -95,8 +95,8 @@ export class World<K extends KindDefinition = KindDefinition> {
   clusterIsUp = true;
   readonly #subject: Subject;
   readonly #settler: Settler;
+  readonly #clock: Clock;
   #commands = 0;
-  #nextSweep = Date.now() + SWEEP_MS;
 
   static async start<K extends KindDefinition>(
     subject: Subject,
@@ -148,6 +148,7 @@ export class World<K extends KindDefinition = KindDefinition> {
     this.cluster.standIns.push(...(subject.standIns?.(this.cluster) ?? []), ...Object.values(this.standIns));
     plane.network.cluster = this.cluster;
     this.#settler = new Settler(plane, this.cluster);
+    this.#clock = new Clock(this.lambdas, this.cluster, this.#settler);
   }
 
   /** Its commands carry `sender` as their SQS sender id. */
@@ -329,21 +330,7 @@ export class World<K extends KindDefinition = KindDefinition> {
     if (!this.clusterIsUp) this.plane.gateway.breakWatches();
     // What the controllers have just done may have woken something.
     if (await this.lambdas.watchers.tick()) return;
-    // A test may have set the clock back.
-    this.#nextSweep = Math.min(this.#nextSweep, Date.now() + SWEEP_MS);
-    const ticks = this.cluster.standIns.flatMap((each) => each.nextTickAt?.() ?? []).filter((at) => at > Date.now());
-    const next = Math.min(
-      limit,
-      this.#nextSweep,
-      this.lambdas.queues.nextVisibleAt(),
-      this.lambdas.watchers.nextTickAt(),
-      ...ticks,
-    );
-    vi.setSystemTime(Math.max(Date.now(), next));
-    await this.settle();
-    if (Date.now() < this.#nextSweep) return;
-    this.#nextSweep = Date.now() + SWEEP_MS;
-    await this.lambdas.invoke('sweep', {});
+    await this.#clock.moveOn(limit);
   }
 
   #throwOnViolation() {
