@@ -23,7 +23,7 @@ import { ASSUMED, MONTH_SECONDS, PRICES } from './prices.ts';
 import { cpuSecondsPerByte, fillCluster, LARGE } from './transfer.ts';
 import { WATCH_FUNCTION } from '../../lib/api/stack.ts';
 import { CLUSTERS_PER_SHARD } from '../../lib/store/watch.ts';
-import { untilHourly } from '../scenario/engine/watching.ts';
+import { untilHourly } from '../scenario/engine/watch-fixtures.ts';
 
 const example = (name): any => readDocuments(readFileSync(`examples/manifests/${name}.yaml`), name)[0].value;
 

@@ -1,3 +1,5 @@
-import { watchScenarios } from '../scenario/engine/watching.ts';
+import { driftScenarios } from '../scenario/engine/watch-drift.ts';
+import { faultScenarios } from '../scenario/engine/watch-faults.ts';
 
-watchScenarios(true);
+driftScenarios(true);
+faultScenarios(true);

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
 import { scenario } from '../../harness/scenario.ts';
-import { untilHourly } from '../engine/watching.ts';
+import { untilHourly } from '../engine/watch-fixtures.ts';
 import {
   APP,
   bundleOf,

@@ -1,3 +1,5 @@
-import { watchScenarios } from './watching.ts';
+import { driftScenarios } from './watch-drift.ts';
+import { faultScenarios } from './watch-faults.ts';
 
-watchScenarios(false);
+driftScenarios(false);
+faultScenarios(false);

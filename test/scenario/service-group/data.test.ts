@@ -9,6 +9,7 @@ import {
   StatefulSets,
 } from '../../../lib/kube/builtin.ts';
 import { kubeError } from '../../harness/gateway.ts';
+import { patchAs } from '../../harness/patch-as.ts';
 import { scenario } from '../../harness/scenario.ts';
 import { binds, group, messageOf, namesOf, OWN, previewed, service } from './fixtures.ts';
 
@@ -181,12 +182,9 @@ scenario('the old server of a volume has stopped before the new one starts', asy
 scenario('a broken member gets its corrected image, even if Kubernetes does not replace it', async (world) => {
   const shop = await world.apply(stateful([member('a', { image: 'db:crash' })]));
   await world.untilReason(shop, 'CrashLoopBackOff');
-  await world.kube.json({
-    method: 'PATCH',
-    path: `/apis/apps/v1/namespaces/${OWN}/statefulsets/shop`,
-    query: { fieldManager: 'kubectl-edit' },
-    contentType: 'application/merge-patch+json',
-    body: { spec: { updateStrategy: { type: 'OnDelete', rollingUpdate: null } } },
+  const updateStrategy = { type: 'OnDelete', rollingUpdate: null };
+  await patchAs(world, 'kubectl-edit', `/apis/apps/v1/namespaces/${OWN}/statefulsets/shop`, {
+    spec: { updateStrategy },
   });
   await run(world, stateful([member('a')]));
   expect(world.transitions(shop).filter(({ reason }) => reason === 'PodReplaced')).toHaveLength(1);

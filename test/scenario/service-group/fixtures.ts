@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { readDocuments } from '../../../lib/client/documents.ts';
 import { Namespaces, Pods, Secrets } from '../../../lib/kube/builtin.ts';
+import { patchAs } from '../../harness/patch-as.ts';
 
 export const OWN = 'services--shop';
 export const ports = [{ port: 80 }];
@@ -77,10 +78,4 @@ export async function change(world, target, ...services) {
 
 /** As an autoscaler does it. */
 export const autoscale = (world, path, replicas) =>
-  world.kube.json({
-    method: 'PATCH',
-    path: `/apis/apps/v1/namespaces/${path}/scale`,
-    query: { fieldManager: 'autoscaler' },
-    contentType: 'application/merge-patch+json',
-    body: { spec: { replicas } },
-  });
+  patchAs(world, 'autoscaler', `/apis/apps/v1/namespaces/${path}/scale`, { spec: { replicas } });

@@ -20,7 +20,7 @@ import {
 import { kubeError } from '../../harness/gateway.ts';
 import { hasSamples, sample, sampleFiles } from '../../harness/samples.ts';
 import { scenario } from '../../harness/scenario.ts';
-import { untilHourly } from '../engine/watching.ts';
+import { untilHourly } from '../engine/watch-fixtures.ts';
 import { addPassword, example, group, messageOf, namesOf, OWN, podsOf, ports, resync, service } from './fixtures.ts';
 
 const CLUSTER = { kind: 'Cluster', name: 'test' };
